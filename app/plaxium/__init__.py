@@ -1,0 +1,1 @@
+"""Online experiments on inductive reasoning."""

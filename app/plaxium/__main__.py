@@ -1,0 +1,3 @@
+from plaxium.cli import main
+
+main()

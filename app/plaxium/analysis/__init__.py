@@ -1,0 +1,1 @@
+"""Summaries, predictions, charts, import and export."""

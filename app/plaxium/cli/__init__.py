@@ -1,0 +1,94 @@
+"""The `plaxium` command. A command's module is imported only when it is run, so that `--help` is instant."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+import click
+
+from plaxium.errors import Refused
+
+# Heading -> command -> (module in this package, one line of help).
+COMMANDS = {
+    "Run a study": {
+        "serve": ("serve", "Start the server and the dashboard."),
+        "launch": ("launch", "Open a run of a study to participants."),
+        "runs": ("runs", "List the runs."),
+        "pause": ("runs", "Stop taking new participants for now."),
+        "resume": ("runs", "Take new participants again."),
+        "close": ("runs", "End a run. Those under way can finish."),
+        "places": ("runs", "Change the number of participants wanted in each cell."),
+    },
+    "Results": {
+        "monitor": ("monitor", "Show counts, drop-outs, flags or one participant's record."),
+        "exclude": ("participants", "Leave a participant out of the results, with a reason."),
+        "include": ("participants", "Undo an exclusion."),
+        "analyze": ("analyze", "Show means, model fit and Bayes factors."),
+        "unblind": ("runs", "Show the results of a blind run."),
+        "export": ("export", "Save a run's data."),
+        "import": ("importing", "Make a run from a CSV file."),
+    },
+    "Design a study": {
+        "studies": ("authoring", "List the studies."),
+        "new": ("authoring", "Copy a study into a file to edit."),
+        "check": ("authoring", "Check a study file."),
+        "print": ("authoring", "Save every screen of a study, for an ethics board."),
+        "plan": ("plan", "Estimate how many participants an effect needs."),
+        "simulate": ("simulate", "Make a run of participants simulated from the model."),
+        "bots": ("bots", "Send simulated participants through a pilot run's pages."),
+    },
+    "Models": {
+        "predict": ("predict", "Predict generalisation from a sample."),
+        "fit": ("fit", "Fit the model to runs or to the published means."),
+        "generalize": ("generalize", "Run the interval, number or animal model."),
+        "robustness": ("robustness", "Test the paper's contrasts over random parameters."),
+        "reproduce": ("reproduce", "Recompute the paper's model results as a report."),
+    },
+    "Recruit and pay": {
+        "prolific": ("prolific", "Post, review and pay on Prolific."),
+        "mturk": ("mturk", "Post, review and pay on Mechanical Turk."),
+        "sona": ("sona", "See and retry SONA credits."),
+    },
+    "Look after the data": {
+        "erase": ("participants", "Delete everything stored about one participant."),
+        "audit": ("audit", "Show the log of researchers' actions."),
+        "backup": ("backup", "Copy the database into a file, while it is in use."),
+        "restore": ("backup", "Fill an empty database from a backup."),
+        "password": ("password", "Make a new dashboard password."),
+    },
+}
+_MODULES = {name: module for section in COMMANDS.values() for name, (module, _) in section.items()}
+
+
+class LazyCommands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        members = vars(import_module(f"{__name__}.{_MODULES[cmd_name]}")).values()
+        return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, section in COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(10), summary) for name, (_, summary) in section.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Refused as refusal:
+            raise click.ClickException(str(refusal)) from refusal
+
+
+@click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="plaxium")
+def plaxium() -> None:
+    """Online experiments on inductive reasoning. Begin with `plaxium serve`."""
+
+
+def main() -> None:
+    # The matrices are small: more threads only slow them, and would take cores from participants' requests.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    plaxium(prog_name="plaxium")
