@@ -1,0 +1,128 @@
+"""What a model of the frames tasks is given: samples and parameters. Both are checked, frozen and hashable."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from numbers import Real
+from typing import Literal, get_args
+
+from plaxium_model.errors import ModelError
+
+Frame = Literal["category", "property", "random"]
+FRAMES: tuple[Frame, ...] = get_args(Frame)
+
+
+@dataclass(frozen=True, init=False)
+class Sample:
+    """Observations drawn under one frame, as counts by position.
+
+    `positive` counts those that had the property and `negative` those that lacked it (none, unless given).
+    Positions with no observations still matter under the property frame, so list them all.
+    """
+
+    frame: Frame
+    positive: tuple[int, ...]
+    negative: tuple[int, ...]
+
+    def __init__(self, frame: str, positive: Iterable[float], negative: Iterable[float] | None = None) -> None:
+        if not isinstance(frame, str) or frame not in FRAMES:
+            raise ModelError(f"The frame must be one of {', '.join(FRAMES)}, not {frame!r}.")
+        positives = _counts("positive", positive)
+        negatives = (0,) * len(positives) if negative is None else _counts("negative", negative)
+        if len(positives) != len(negatives):
+            raise ModelError(
+                f"The lengths differ: positive has {len(positives)} positions and negative has {len(negatives)}."
+            )
+        object.__setattr__(self, "frame", frame)
+        object.__setattr__(self, "positive", positives)
+        object.__setattr__(self, "negative", negatives)
+
+
+@dataclass(frozen=True, init=False)
+class Parameters:
+    """The priors of the Gaussian-process model. The defaults are those of Hayes, Banner, Forrester & Navarro.
+
+    On the log-odds scale, `mu` is the mean, `tau` the standard deviation of the smooth part, `rho` how fast similarity
+    falls with distance, and `sigma` the standard deviation of each position's own part. `alpha` is the Dirichlet prior
+    on base rates: one number, or one a position.
+    """
+
+    sigma: float
+    tau: float
+    rho: float
+    mu: float
+    alpha: float | tuple[float, ...]
+
+    def __init__(
+        self,
+        sigma: float = 0.5,
+        tau: float = 1.5,
+        rho: float = 0.1,
+        mu: float = 0.0,
+        alpha: float | Iterable[float] = 0.35,
+    ) -> None:
+        for name, value in (("sigma", sigma), ("tau", tau), ("rho", rho)):
+            if finite_number(name, value) < 0:
+                raise ModelError(f"{name} cannot be negative, but is {value}.")
+            object.__setattr__(self, name, float(value))
+        object.__setattr__(self, "mu", finite_number("mu", mu))
+        alphas = _by_position("alpha", alpha) if isinstance(alpha, Iterable) else (finite_number("alpha", alpha),)
+        if min(alphas) <= 0:
+            raise ModelError(f"alpha must be positive, not {min(alphas):g}.")
+        object.__setattr__(self, "alpha", alphas if isinstance(alpha, Iterable) else alphas[0])
+
+    def alpha_by_position(self, positions: int) -> tuple[float, ...]:
+        if not isinstance(self.alpha, tuple):
+            return (self.alpha,) * positions
+        if len(self.alpha) != positions:
+            raise ModelError(
+                f"The lengths differ: alpha has {len(self.alpha)} positions and the samples have {positions}."
+            )
+        return self.alpha
+
+
+def count_positions(samples: Sequence[Sample]) -> int:
+    """The number of positions, on which all the samples must agree."""
+    if not isinstance(samples, Sequence) or not all(isinstance(sample, Sample) for sample in samples):
+        raise ModelError("The samples must be a list of Sample objects.")
+    lengths = sorted({len(sample.positive) for sample in samples})
+    if not lengths:
+        raise ModelError("Give at least one sample. For the prior, give one whose counts are all 0.")
+    if len(lengths) > 1:
+        raise ModelError(f"The lengths differ: the samples have {' and '.join(map(str, lengths))} positions.")
+    return lengths[0]
+
+
+def finite_number(name: str, value: object) -> float:
+    if not isinstance(value, float | int | Real):
+        raise ModelError(f"{name} must be a number, not {value!r}.")
+    try:
+        number = float(value)
+    except OverflowError:
+        number = math.inf
+    if not math.isfinite(number):
+        raise ModelError(f"{name} must be finite, not {'NaN' if math.isnan(number) else 'infinite'}.")
+    return number
+
+
+def _by_position(name: str, values: Iterable[float]) -> tuple[float, ...]:
+    refusal = f"{name} must be a list of numbers, one a position"
+    if isinstance(values, str | bytes | Mapping | Set):
+        raise ModelError(f"{refusal}, not {values!r}.")
+    try:
+        numbered = enumerate(values, 1)
+    except TypeError:
+        raise ModelError(f"{refusal}, not {values!r}.") from None
+    numbers = tuple(finite_number(f"{name} at position {position}", value) for position, value in numbered)
+    if not numbers:
+        raise ModelError(f"{refusal}, but is empty.")
+    return numbers
+
+
+def _counts(name: str, values: Iterable[float]) -> tuple[int, ...]:
+    counts = _by_position(f"The {name} count", values)
+    for position, count in enumerate(counts, 1):
+        if count < 0 or not count.is_integer():
+            fault = "cannot be negative" if count < 0 else "must be a whole number"
+            raise ModelError(f"The {name} count at position {position} {fault}, but is {count:g}.")
+    return tuple(map(int, counts))
