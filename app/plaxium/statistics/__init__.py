@@ -1,0 +1,21 @@
+"""Default Bayes factors for ANOVA designs and t-tests. Knows nothing of studies, storage or pages."""
+
+from plaxium.statistics.anova import Anova, ModelEvidence, mixed_anova
+from plaxium.statistics.enough import MIN_PER_CELL, TooLittleData
+from plaxium.statistics.inclusion import Effect
+from plaxium.statistics.ttest import Group, TTest, t_tests
+from plaxium.statistics.wording import describe_evidence, format_bayes_factor
+
+__all__ = [
+    "MIN_PER_CELL",
+    "Anova",
+    "Effect",
+    "Group",
+    "ModelEvidence",
+    "TTest",
+    "TooLittleData",
+    "describe_evidence",
+    "format_bayes_factor",
+    "mixed_anova",
+    "t_tests",
+]

@@ -1,0 +1,68 @@
+"""The two-sided, two-sample default Bayesian t-test of Rouder, Speckman, Sun, Morey and Iverson (2009)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from plaxium.statistics.arrays import Floats, log_sum_exp
+from plaxium.statistics.enough import TooLittleData, require_complete, require_participants
+
+EFFECT_SCALE = 0.5**0.5
+_ROUNDING = 1e-9  # a standard deviation below this share of the means is rounding, not variation
+_STEP = 0.2
+_LOG_G = np.arange(-8, 70, _STEP)  # reaches past the largest effect that _ROUNDING lets through
+_LOG_PRIOR_MASS = np.log(_STEP * EFFECT_SCALE / np.sqrt(2 * np.pi)) - (_LOG_G + EFFECT_SCALE**2 / np.exp(_LOG_G)) / 2
+
+
+@dataclass(frozen=True)
+class Group:
+    """A group's size, with the mean and standard deviation (n - 1 in the denominator) of one item or of several."""
+
+    n: int
+    mean: ArrayLike
+    sd: ArrayLike
+
+    @classmethod
+    def of(cls, ratings: ArrayLike) -> Self:
+        """From ratings (participants,) or (participants, items)."""
+        table = np.asarray(ratings, dtype=float)
+        require_participants(len(table))
+        require_complete(table)
+        return cls(len(table), table.mean(axis=0), table.std(axis=0, ddof=1))
+
+
+@dataclass(frozen=True)
+class TTest:
+    t: float  # positive when the first group's mean is higher
+    df: int
+    log_bf: float  # natural log, for a difference against none
+
+
+def t_tests(first: Group, second: Group) -> list[TTest | None]:
+    """One test an item; None for an item on which neither group varies, so that it does not hold back the others.
+
+    Raises TooLittleData when a group is too small or no item can be tested.
+    """
+    require_participants(min(first.n, second.n))
+    summaries = np.array([first.mean, second.mean, first.sd, second.sd], dtype=float).reshape(4, -1)
+    require_complete(summaries)
+    means, sds = summaries[:2], summaries[2:]
+    df = first.n + second.n - 2
+    effective_n = first.n * second.n / (first.n + second.n)
+    pooled_sd = np.hypot(np.sqrt((first.n - 1) / df) * sds[0], np.sqrt((second.n - 1) / df) * sds[1])
+    varies = pooled_sd > _ROUNDING * np.abs(means).max(axis=0)
+    if not varies.any():
+        raise TooLittleData("No Bayes factor can be computed yet: within each group, everybody gave the same answers.")
+    t = np.divide(means[0] - means[1], pooled_sd, out=np.zeros_like(pooled_sd), where=varies) * np.sqrt(effective_n)
+    results = zip(t.tolist(), _log_bf(t, df, effective_n).tolist(), varies, strict=True)
+    return [TTest(value, df, log_bf) if testable else None for value, log_bf, testable in results]
+
+
+def _log_bf(t: Floats, df: int, effective_n: float) -> Floats:
+    """The trapezoid rule over log g, where g is the variance of the normal that the Cauchy prior mixes over."""
+    growth = 1 + effective_n * np.exp(_LOG_G)
+    signal = t[:, None] ** 2 / df
+    log_ratio = -np.log(growth) / 2 - (df + 1) / 2 * (np.log1p(signal / growth) - np.log1p(signal))
+    return log_sum_exp(log_ratio + _LOG_PRIOR_MASS, axis=1)
