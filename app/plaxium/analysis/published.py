@@ -1,0 +1,85 @@
+"""The cell means of Experiments 1-4, from published_means.csv beside this file.
+
+They are the n, mean and SD of the 122 points that the paper plots, on the scales that participants saw. The data were
+collected by Hayes, Banner, Forrester & Navarro and published at github.com/djnavarro/samplingframes.
+"""
+
+import csv
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from plaxium.errors import Refused
+from plaxium_model import Curve, paper
+
+CREDIT = 'Hayes, Banner, Forrester & Navarro, "Sampling frames and inductive inference with censored evidence"'
+HIGHEST_RATING = 10
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """`factor` is the one crossed with the frame."""
+
+    title: str
+    factor: str
+    lowest_rating: int
+
+
+EXPERIMENTS = {
+    "E1": Experiment("birds, with or without negative evidence", "evidence", 0),
+    "E2": Experiment("rocks, by sample size", "sample_size", 1),
+    "E3": Experiment("rocks, by base rate", "base_rate", 1),
+    "E4": Experiment("rocks, by a stronger base rate", "base_rate", 1),
+}
+MODELLED = tuple(paper.CORRELATIONS)
+
+
+@dataclass(frozen=True)
+class PublishedCurve:
+    """`levels` maps each factor to its level. `means` and `sd` are ratings as displayed, one for each of `items`."""
+
+    experiment: str
+    levels: dict[str, str]
+    items: tuple[str, ...]
+    positions: tuple[int, ...]
+    n: tuple[int, ...]
+    means: tuple[float, ...]
+    sd: tuple[float, ...]
+
+    @property
+    def curve(self) -> Curve:
+        """The same as probabilities, with the condition that the model is given."""
+        experiment = EXPERIMENTS[self.experiment]
+        lowest, span = experiment.lowest_rating, HIGHEST_RATING - experiment.lowest_rating
+        frame, level = self.levels["frame"], self.levels[experiment.factor]
+        return Curve(
+            paper.CONDITIONS[self.experiment, frame, level],
+            self.positions,
+            [(mean - lowest) / span for mean in self.means],
+            self.n,
+            [sd / span for sd in self.sd],
+            label=f"{self.experiment} {frame} {level}",
+        )
+
+
+@cache
+def published_curves(experiment: str) -> tuple[PublishedCurve, ...]:
+    if experiment not in EXPERIMENTS:
+        raise Refused(f"There are published means for {', '.join(EXPERIMENTS)}, but not for {experiment!r}.")
+    factor = EXPERIMENTS[experiment].factor
+    grouped = defaultdict(list)
+    with Path(__file__).with_name("published_means.csv").open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            if row["experiment"] == experiment:
+                point = row["item"], int(row["position"]), int(row["n"]), float(row["mean"]), float(row["sd"])
+                grouped[row["frame"], row[factor]].append(point)
+    return tuple(
+        PublishedCurve(experiment, {"frame": frame, factor: level}, *zip(*points, strict=True))
+        for (frame, level), points in grouped.items()
+    )
+
+
+def curves_of(*experiments: str) -> list[Curve]:
+    """The experiments' curves, ready for fitting."""
+    return [published.curve for experiment in experiments for published in published_curves(experiment)]

@@ -1,0 +1,68 @@
+"""Bootstrap intervals for fitted parameters.
+
+Refitting the model to every resample would take minutes. The refits use an interpolation of its predictions instead,
+which is checked against the model at their solutions, and refined until the two agree.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from plaxium_model.errors import ModelError
+from plaxium_model.fitting.estimate import Fit
+from plaxium_model.fitting.resample import resample_means
+from plaxium_model.fitting.score import root_mean_square
+from plaxium_model.fitting.search import least_squares
+from plaxium_model.prediction import Array
+from plaxium_model.progress import Progress, portion, silent
+
+MIN_RESAMPLES, MAX_RESAMPLES = 50, 10_000
+MAX_ROUNDS, CHECKS_PER_ROUND = 25, 16
+
+
+def bootstrap(
+    fit: Fit, resamples: int = 400, level: float = 0.95, seed: int = 0, progress: Progress = silent
+) -> dict[str, tuple[float, float]]:
+    """A percentile interval for each estimated parameter."""
+    if not MIN_RESAMPLES <= resamples <= MAX_RESAMPLES:
+        raise ModelError(f"The number of resamples must be {MIN_RESAMPLES} to {MAX_RESAMPLES:,}, not {resamples}.")
+    if not 0 < level < 1:
+        raise ModelError(f"The level of an interval must lie between 0 and 1, not {level}.")
+    rng = np.random.default_rng(seed)
+    resampled = resample_means(fit.curves, resamples, rng)
+    if not fit.free:
+        return {}
+    space = fit.space
+    best = space.point_of(fit.values)
+    predict = _stand_in(partial(space.predict, fit.curves), best, resampled, rng, portion(progress, 0, 2))
+    points = []
+    for means in resampled:
+        points.append(least_squares(predict, means, best))
+        portion(progress, 1, 2)(len(points), resamples)
+    lower, upper = (space.values_at(edge) for edge in np.quantile(points, [(1 - level) / 2, (1 + level) / 2], axis=0))
+    return {name: (lower[name], upper[name]) for name in fit.free}
+
+
+def _stand_in(
+    predict: Callable[[Array], Array], best: Array, resampled: Array, rng: np.random.Generator, progress: Progress
+) -> Callable[[Array], Array]:
+    """A quick function that agrees with `predict` where the refits end, or `predict` itself if none is found."""
+    from scipy.interpolate import RBFInterpolator  # Slow to import.
+
+    # A twentieth of the means' sampling error, but no finer than the model is computed.
+    tolerance = max(root_mean_square(resampled.std(axis=0)) / 20, 0.0005)
+    size = len(best)
+    near = best + 0.02 * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
+    around = best.clip(0.15, 0.85) + rng.uniform(-0.15, 0.15, (2 * size * size, size))
+    points = np.vstack([near.clip(0, 1), around])
+    predictions = predict(points)
+    for done in range(MAX_ROUNDS):
+        progress(done + 1, done + 4)
+        quick = RBFInterpolator(points, predictions, kernel="quintic", degree=2, smoothing=1e-9)
+        ends = np.array([least_squares(quick, means, best) for means in rng.choice(resampled, CHECKS_PER_ROUND)])
+        points, predictions = np.vstack([points, ends]), np.vstack([predictions, predict(ends)])
+        gaps = [root_mean_square(gap) for gap in quick(ends) - predictions[-len(ends) :]]
+        if max(gaps) < tolerance:
+            return quick
+    return predict

@@ -1,0 +1,106 @@
+"""Hypothesis averaging with censored evidence: P(h | d, S) ∝ S(d) P(d | h) P(h), renormalised over what survives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from plaxium_model.errors import ModelError
+from plaxium_model.inputs import Sample, count_positions
+from plaxium_model.prediction import Array, Prediction
+
+# (positions 1..K, whether the item has the property) -> the chance that such an item can enter the sample.
+Survivor = Callable[[NDArray[np.int_], bool], ArrayLike]
+
+
+def weak(positions: NDArray[np.int_], has_property: bool) -> float:
+    """Anything could have been observed."""
+    return 1.0
+
+
+def strong(positions: NDArray[np.int_], has_property: bool) -> float:
+    """Only what has the property could have been observed."""
+    return float(has_property)
+
+
+def inverted(positions: NDArray[np.int_], has_property: bool) -> float:
+    """Only what lacks the property could have been observed."""
+    return float(not has_property)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Counts by position of observations that all had the property, or all lacked it, and passed one survivor."""
+
+    counts: Sequence[int]
+    survivor: Survivor = strong
+    has_property: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Hypotheses:
+    """`members` (H, K) says which positions each hypothesis holds. `log_prior` (H,) need not be normalised."""
+
+    members: NDArray[np.bool_]
+    log_prior: Array
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "members", np.asarray(self.members, dtype=bool))
+        object.__setattr__(self, "log_prior", np.asarray(self.log_prior, dtype=float))
+        if self.members.ndim != 2 or self.log_prior.shape != self.members.shape[:1]:
+            raise ModelError("Give one row of members and one log prior for each hypothesis.")
+        if not (self.log_prior < np.inf).all():
+            raise ModelError("A log prior is NaN or infinitely large.")
+
+
+def evidence_from(samples: Sequence[Sample]) -> list[Evidence]:
+    """The property frame is strong sampling, inverted for negatives. The other frames are weak sampling."""
+    count_positions(samples)
+    evidence = []
+    for sample in samples:
+        censored = sample.frame == "property"
+        evidence.append(Evidence(sample.positive, strong if censored else weak))
+        evidence.append(Evidence(sample.negative, inverted if censored else weak, has_property=False))
+    return evidence
+
+
+def average_hypotheses(hypotheses: Hypotheses, evidence: Sequence[Evidence]) -> Prediction:
+    """The probability that each position is in the concept, with all positions equally common.
+
+    The sum is exact, so the error is 0. Membership is all or none, so the band collapses onto the mean.
+    """
+    size = hypotheses.members.shape[1]
+    possible = hypotheses.log_prior > -np.inf
+    observed = []
+    for part in evidence:
+        counts = np.array(Sample("random", part.counts).positive, dtype=float)
+        if len(counts) != size:
+            raise ModelError(f"The lengths differ: the model has {size} positions and a sample has {len(counts)}.")
+        if counts.any():
+            possible &= (hypotheses.members[:, counts > 0] == part.has_property).all(axis=1)
+            observed.append((part, counts))
+    if not possible.any():
+        raise ModelError(
+            "No hypothesis fits the evidence: none holds every positive example and leaves out every negative one."
+        )
+
+    members, log_posterior = hypotheses.members[possible], hypotheses.log_prior[possible]
+    for part, counts in observed:
+        inside, outside = (_survival(part.survivor, size, has_property) for has_property in (True, False))
+        if not (inside if part.has_property else outside)[counts > 0].all():
+            raise ModelError("The sample holds an observation that its survivor function rules out.")
+        surviving = np.where(members, inside, outside).sum(axis=1)
+        log_posterior = log_posterior - counts.sum() * np.log(surviving)
+
+    posterior = np.exp(log_posterior - log_posterior.max())
+    held, left_out = np.einsum("h,hk->k", posterior, members), np.einsum("h,hk->k", posterior, ~members)
+    mean = held / (held + left_out)  # Exactly 1 or 0 where the hypotheses agree.
+    return Prediction(mean, np.zeros(size), lambda probabilities: np.tile(mean, (len(probabilities), 1)))
+
+
+def _survival(survivor: Survivor, size: int, has_property: bool) -> Array:
+    chances = np.asarray(survivor(np.arange(1, size + 1), has_property), dtype=float)
+    if chances.shape not in ((), (size,)) or not ((chances >= 0) & (chances <= 1)).all():
+        raise ModelError("A survivor function must give chances between 0 and 1: one, or one a position.")
+    return np.broadcast_to(chances, size)

@@ -1,0 +1,33 @@
+"""Generalisation along one dimension (Tenenbaum & Griffiths, 2001): the concept is an unbroken run of positions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from plaxium_model.errors import ModelError
+from plaxium_model.hypotheses.averaging import Hypotheses, average_hypotheses, evidence_from
+from plaxium_model.inputs import Sample, count_positions, finite_number
+from plaxium_model.prediction import Prediction
+
+MAX_POSITIONS = 300  # 45,150 intervals
+
+
+def interval_hypotheses(positions: int, erlang_scale: float | None = None) -> Hypotheses:
+    """Every interval, with a normalised prior: uniform, or ∝ s·exp(−s / erlang_scale) in the size s."""
+    if positions > MAX_POSITIONS:
+        raise ModelError(f"The interval model takes at most {MAX_POSITIONS} positions, not {positions}.")
+    first, last = np.triu_indices(positions)
+    position = np.arange(positions)
+    members = (first[:, None] <= position) & (position <= last[:, None])
+    log_prior = np.zeros(len(members))
+    if erlang_scale is not None:
+        if finite_number("The Erlang scale", erlang_scale) < 0.001:
+            raise ModelError(f"The Erlang scale must be at least 0.001, not {erlang_scale:g}.")
+        sizes = last - first + 1
+        log_prior = np.log(sizes) - sizes / erlang_scale
+    return Hypotheses(members, log_prior - np.logaddexp.reduce(log_prior))
+
+
+def predict_intervals(samples: Sequence[Sample], erlang_scale: float | None = None) -> Prediction:
+    """The probability that each position lies in the interval. With no `erlang_scale` the prior is uniform."""
+    return average_hypotheses(interval_hypotheses(count_positions(samples), erlang_scale), evidence_from(samples))

@@ -1,0 +1,82 @@
+"""The frames model and its rivals, behind one interface."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from plaxium_model.condition import Condition
+from plaxium_model.errors import ModelError
+from plaxium_model.gaussian_process import predict
+from plaxium_model.hypotheses.intervals import predict_intervals
+from plaxium_model.inputs import Parameters, Sample, finite_number
+from plaxium_model.prediction import Prediction
+
+Values = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class FreeParameter:
+    """`lower` and `upper` bound a fit or a slider. A prediction may go beyond them."""
+
+    name: str
+    label: str
+    default: float
+    lower: float
+    upper: float
+
+    @property
+    def logarithmic(self) -> bool:
+        """Whether the parameter is a scale, so that ratios matter and differences do not."""
+        return self.lower > 0
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    label: str
+    parameters: tuple[FreeParameter, ...]
+    compute: Callable[[Condition, Values], Prediction] = field(repr=False)
+
+    @property
+    def defaults(self) -> dict[str, float]:
+        return {parameter.name: parameter.default for parameter in self.parameters}
+
+    def check_names(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.defaults:
+                raise ModelError(f"The {self.name} model has no parameter {name!r}, only {', '.join(self.defaults)}.")
+
+    def complete(self, values: Values | None) -> dict[str, float]:
+        """`values`, with the default for each parameter left out."""
+        self.check_names(values or {})
+        return self.defaults | {name: finite_number(name, value) for name, value in (values or {}).items()}
+
+    def predict(self, condition: Condition, values: Values | None = None) -> Prediction:
+        return self.compute(condition, self.complete(values))
+
+
+def _with_frames(condition: Condition, values: Values) -> Prediction:
+    return predict(condition.samples, condition.with_base_rates(Parameters(**values)))
+
+
+def _without_frames(condition: Condition, values: Values) -> Prediction:
+    return predict([Sample("random", s.positive, s.negative) for s in condition.samples], Parameters(**values))
+
+
+def _with_intervals(condition: Condition, values: Values) -> Prediction:
+    return predict_intervals(condition.samples, values["erlang_scale"])
+
+
+_PUBLISHED = Parameters()
+_CURVE_PRIOR = (
+    FreeParameter("sigma", "σ: each position's own variation", _PUBLISHED.sigma, 0.05, 4),
+    FreeParameter("tau", "τ: variation shared with neighbours", _PUBLISHED.tau, 0.1, 6),
+    FreeParameter("rho", "ρ: how fast similarity falls", _PUBLISHED.rho, 0.005, 3),
+    FreeParameter("mu", "μ: prior log-odds of the property", _PUBLISHED.mu, -4, 4),
+)
+_ALPHA = FreeParameter("alpha", "α: trust that base rates are even", _PUBLISHED.alpha_by_position(1)[0], 0.02, 20)
+_ERLANG_SCALE = FreeParameter("erlang_scale", "Typical size of the interval", 5, 0.2, 100)
+
+FRAMES_MODEL = Model("frames", "Gaussian process with frames", (*_CURVE_PRIOR, _ALPHA), _with_frames)
+FRAME_BLIND_MODEL = Model("frame-blind", "Frame-blind Gaussian process", _CURVE_PRIOR, _without_frames)
+INTERVAL_MODEL = Model("interval", "Interval model", (_ERLANG_SCALE,), _with_intervals)
+MODELS = {model.name: model for model in (FRAMES_MODEL, FRAME_BLIND_MODEL, INTERVAL_MODEL)}

@@ -1,0 +1,84 @@
+"""Count the random parameter sets under which each of the paper's contrasts holds."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from plaxium_model import paper
+from plaxium_model.contrasts import CONTRASTS, Draw, Quantity
+from plaxium_model.errors import ModelError, UnreliableEstimate
+from plaxium_model.models import FRAMES_MODEL
+from plaxium_model.progress import Progress, silent
+
+MAX_DRAWS = 100_000
+TIE = 1e-12  # Rounding error: a smaller difference is no difference.
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`holds`, `ties` and `fails` add up to the usable draws. `published` is the paper's count out of 1,000.
+
+    `close` counts those among `holds` and `fails` that were decided by less than the bound on the numerical error.
+    """
+
+    claim: str
+    published: int
+    holds: int
+    ties: int
+    fails: int
+    close: int
+
+
+@dataclass(frozen=True)
+class Robustness:
+    """`refused` counts the draws left out because a prediction could not be computed accurately."""
+
+    draws: int
+    seed: int
+    refused: int
+    contrasts: tuple[Tally, ...]
+
+
+def check_robustness(draws: int = 1000, seed: int = 0, progress: Progress = silent) -> Robustness:
+    if not 1 <= draws <= MAX_DRAWS:
+        raise ModelError(f"The number of draws must be 1 to {MAX_DRAWS:,}, not {draws}.")
+    rng = np.random.default_rng(seed)
+    counts: list[Counter[str]] = [Counter() for _ in CONTRASTS]
+    refused = 0
+    for done in range(1, draws + 1):
+        try:
+            draw = _draw(rng)
+        except UnreliableEstimate:
+            refused += 1
+        else:
+            for contrast, count in zip(CONTRASTS, counts, strict=True):
+                count.update(_verdicts(contrast.margins(draw)))
+        progress(done, draws)
+    tallies = (
+        Tally(contrast.claim, contrast.published, count["holds"], count["ties"], count["fails"], count["close"])
+        for contrast, count in zip(CONTRASTS, counts, strict=True)
+    )
+    return Robustness(draws, seed, refused, tuple(tallies))
+
+
+def _draw(rng: np.random.Generator) -> Draw:
+    """As in the paper: mu is standard normal, and the others are exponential round their published values."""
+    values = {
+        parameter.name: rng.exponential(parameter.default) if parameter.logarithmic else rng.normal()
+        for parameter in FRAMES_MODEL.parameters
+    }
+    factor = rng.uniform(1, 100)
+    conditions = {key: condition for key, condition in paper.CONDITIONS.items() if key[0] in ("E1", "E2")}
+    for frame in paper.FRAMES:
+        conditions["E4", frame, "large_common"] = paper.rocks_with_base_rate(frame, values["alpha"] / factor)
+        conditions["E4", frame, "large_rare"] = paper.rocks_with_base_rate(frame, values["alpha"] * factor)
+    return Draw({key: FRAMES_MODEL.predict(condition, values) for key, condition in conditions.items()})
+
+
+def _verdicts(margins: list[Quantity]) -> list[str]:
+    least = min(margin.value for margin in margins)
+    if abs(least) <= TIE:
+        return ["ties"]
+    certain = all(m.value > m.error for m in margins) or any(m.value < -m.error for m in margins)
+    return ["holds" if least > 0 else "fails", *([] if certain else ["close"])]
