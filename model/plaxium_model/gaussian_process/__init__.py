@@ -1,35 +1,48 @@
-"""The Gaussian-process model of Hayes, Banner, Forrester & Navarro (psyarxiv.com/n49us)."""
+"""The Gaussian-process model of Hayes, Banner, Forrester & Navarro (psyarxiv.com/n49us). See docs/inference.md."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from plaxium_model.inputs import Parameters, Sample, count_positions
+from plaxium_model.gaussian_process.annealing import annealed_estimates
+from plaxium_model.gaussian_process.estimate import Estimate, settle
+from plaxium_model.gaussian_process.importance import importance_estimate
+from plaxium_model.gaussian_process.limits import check_limits
+from plaxium_model.gaussian_process.mixture import mixture_estimates
+from plaxium_model.gaussian_process.posterior import Posterior
+from plaxium_model.gaussian_process.variational import fit_gaussians
+from plaxium_model.inputs import Parameters, Sample
 from plaxium_model.prediction import Array, Prediction
 
 PUBLISHED = Parameters()
 
 
 def predict(samples: Sequence[Sample], parameters: Parameters = PUBLISHED, *, tolerance: float = 0.005) -> Prediction:
-    """The posterior probability of the property at each position, by importance sampling from the prior."""
-    k = count_positions(samples)
-    rng = np.random.default_rng(0)
-    x = np.arange(k)
-    covariance = parameters.tau**2 * np.exp(-parameters.rho * (x[:, None] - x) ** 2)
-    covariance += (parameters.sigma**2 + 1e-9) * np.eye(k)
-    phi = 1 / (1 + np.exp(-parameters.mu - rng.standard_normal((8000, k)) @ np.linalg.cholesky(covariance).T))
-    phi = phi.clip(1e-12, 1 - 1e-12)
-    log_weight = sum(np.log(phi) @ s.positive + np.log1p(-phi) @ s.negative for s in samples)
-    counts = sum((np.array([s.positive, s.negative]) for s in samples if s.frame == "property"), np.zeros((2, k)))
-    if counts.any():
-        theta = rng.dirichlet(parameters.alpha_by_position(k) + counts.sum(0), len(phi))
-        share = (theta * phi).sum(1)
-        log_weight = log_weight - counts[0].sum() * np.log(share) - counts[1].sum() * np.log1p(-share)
-    weight = np.exp(log_weight - np.max(log_weight))
-    weight /= weight.sum()
-    mean = weight @ phi
+    """The posterior probability of the property at each position, after all the `samples`.
 
-    def quantiles(probabilities: Array) -> Array:
-        return np.quantile(phi, probabilities, axis=0, weights=weight, method="inverted_cdf")
+    Samples under the property frame share one set of base rates. The same input always gives the same result, with a
+    numerical error below `tolerance`. Raises `ModelError` for input that is impossible or past the limits, and
+    `UnreliableEstimate` if the tolerance cannot be met.
+    """
+    check_limits(samples, parameters, tolerance)
+    posterior = Posterior(samples, parameters)
+    estimate = settle(_estimates(posterior, tolerance), tolerance)
+    mean, error = posterior.by_position(np.array([estimate.mean, estimate.error]))
+    return Prediction(mean, error, partial(_quantiles, posterior, estimate))
 
-    return Prediction(mean, 3 * np.sqrt(weight**2 @ (phi - mean) ** 2), quantiles)
+
+def _estimates(posterior: Posterior, tolerance: float) -> Iterator[Estimate]:
+    """From the cheapest to the most thorough. Each is computed only if those before it fell short."""
+    fits = fit_gaussians(posterior)
+    proposal = [fit.widened(0.4) for fit in fits]
+    for rounds in (1, 4):
+        yield importance_estimate(posterior, proposal, rounds)
+    yield from mixture_estimates(posterior, fits, tolerance)
+    yield from annealed_estimates(posterior, tolerance)
+
+
+def _quantiles(posterior: Posterior, estimate: Estimate, probabilities: Array) -> Array:
+    phi, weight = estimate.draws()
+    quantiles = [np.quantile(draws, probabilities, weights=weight, method="inverted_cdf") for draws in phi]
+    return posterior.by_position(np.transpose(quantiles))

@@ -1,0 +1,63 @@
+"""Fitting a Gaussian to the posterior by natural-gradient variational inference (Opper & Archambeau, 2009).
+
+Each step is Newton's, with the gradient and Hessian averaged over the current Gaussian, so that a skewed posterior is
+matched at its bulk, not at its peak. The fit only guides the sampling: a poor one costs time, not accuracy.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from plaxium_model.gaussian_process.gaussian import Gaussian
+from plaxium_model.gaussian_process.posterior import Posterior
+from plaxium_model.prediction import Array
+
+MOST_STEPS = 60
+UNDAMPED_STEPS = 6
+LEAST_CURVATURE = 0.4  # Relative to the current fit: bounds how fast it may spread.
+SETTLED = 0.15  # A step that moves the fit by less than this (twice the Kullback-Leibler divergence) is the last.
+
+
+def fit_gaussians(posterior: Posterior) -> list[Gaussian]:
+    """One Gaussian for each peak that the posterior may have.
+
+    Property samples with both positives and negatives can have two: the property is rare except where it was seen, or
+    common except where it was absent. The search then starts once from each.
+    """
+    identity = np.eye(posterior.dimensions)
+    if not posterior.two_sided:
+        return [_fit(posterior, np.zeros(posterior.dimensions), identity)]
+    return [_fit(posterior, side * 1.5 * posterior.level(), 0.5 * identity) for side in (-1, 1)]
+
+
+def _fit(posterior: Posterior, mean: Array, factor: Array) -> Gaussian:
+    """Improves the Gaussian with `mean` (D,) and covariance `factor` @ `factor`.T (D, D)."""
+    points = _balanced_points(posterior.dimensions)
+    averaging = points.T / (-2 * points.shape[1])
+    unsettled = 1.0
+    for number in range(MOST_STEPS):
+        gradient = factor.T @ posterior.gradient(mean[:, None] + factor @ points)
+        half_hessian = gradient @ averaging  # Stein's identity gives the Hessian from gradients.
+        curvature, axes = np.linalg.eigh(half_hessian + half_hessian.T)
+        curvature = np.maximum(curvature, LEAST_CURVATURE)
+        pull = gradient.sum(axis=1) @ axes / points.shape[1]
+        change = pull @ (pull / curvature) + 0.5 * np.square(np.log(curvature)).sum()
+
+        rate = unsettled * (1 if number < UNDAMPED_STEPS else 0.5)
+        curvature = 1 + rate * (curvature - 1)
+        factor = factor @ axes
+        mean = mean + posterior.within_reach(factor @ (rate * pull / curvature))
+        factor = factor / np.sqrt(curvature) @ axes.T
+        # Fading out, where a plain stop would make the fit jump as the parameters move.
+        unsettled *= min(1, 2 * (change / SETTLED - 1))
+        if unsettled <= 0:
+            break
+    return Gaussian(mean, factor @ factor.T)
+
+
+@cache
+def _balanced_points(dimensions: int) -> Array:
+    """A few points (D, S) whose first three moments are exactly those of the standard normal."""
+    half = np.random.default_rng(0).standard_normal((dimensions, max(64, 4 * dimensions)))
+    half = np.linalg.solve(np.linalg.cholesky(half @ half.T / half.shape[1]), half)
+    return np.hstack([half, -half])
