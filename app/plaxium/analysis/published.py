@@ -14,6 +14,7 @@ from plaxium.errors import Refused
 from plaxium_model import Curve, paper
 
 CREDIT = 'Hayes, Banner, Forrester & Navarro, "Sampling frames and inductive inference with censored evidence"'
+E3_NOTE = "The paper does not model E3: its predictions here use the conditions of E4."
 HIGHEST_RATING = 10
 
 

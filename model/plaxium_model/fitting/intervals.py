@@ -17,12 +17,12 @@ from plaxium_model.fitting.search import least_squares
 from plaxium_model.prediction import Array
 from plaxium_model.progress import Progress, portion, silent
 
-MIN_RESAMPLES, MAX_RESAMPLES = 50, 10_000
+MIN_RESAMPLES, RESAMPLES, MAX_RESAMPLES = 50, 400, 10_000
 MAX_ROUNDS, CHECKS_PER_ROUND = 25, 16
 
 
 def bootstrap(
-    fit: Fit, resamples: int = 400, level: float = 0.95, seed: int = 0, progress: Progress = silent
+    fit: Fit, resamples: int = RESAMPLES, level: float = 0.95, seed: int = 0, progress: Progress = silent
 ) -> dict[str, tuple[float, float]]:
     """A percentile interval for each estimated parameter."""
     if not MIN_RESAMPLES <= resamples <= MAX_RESAMPLES:

@@ -1,6 +1,7 @@
 """From a similarity matrix to the clusters of a tree."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Literal, get_args
 
 import numpy as np
@@ -44,7 +45,7 @@ def _completed(names: Sequence[str], matrix: ArrayLike) -> Array:
     if given.shape != (len(names), len(names)):
         raise wrong_shape
     full = np.where(np.isnan(given), given.T, given)
-    for i, j in zip(*np.triu_indices(len(names), 1), strict=True):
+    for i, j in combinations(range(len(names)), 2):
         pair = f"{names[i]!r} and {names[j]!r}"
         if not abs(full[i, j]) < 1e100:
             raise ModelError(f"The matrix has no usable number for {pair}.")

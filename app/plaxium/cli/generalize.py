@@ -1,0 +1,155 @@
+"""`plaxium generalize`"""
+
+from collections.abc import Iterable
+from typing import BinaryIO
+
+import click
+
+from plaxium.analysis.model_errors import refusing_model_errors
+from plaxium.analysis.model_files import read_rule_weights, read_similarity
+from plaxium.cli.model_options import Function, split_pairs, split_words
+from plaxium.cli.terminal import echo_json, echo_table, json_option
+from plaxium.errors import Refused
+from plaxium_model import (
+    ANIMALS,
+    COMPLEXITY_WEIGHTS,
+    LINKAGES,
+    NUMBERS,
+    RULES,
+    Linkage,
+    Prediction,
+    Taxonomy,
+    predict_intervals,
+    predict_numbers,
+    predict_taxonomy,
+    sample_of,
+)
+from plaxium_model.hypotheses.intervals import MAX_POSITIONS
+
+BAR_WIDTH = 40
+
+
+def _evidence_options(command: Function) -> Function:
+    for add in (
+        json_option,
+        click.option(
+            "--sampling",
+            "frame",
+            type=click.Choice(["strong", "weak"], case_sensitive=False),
+            default="strong",
+            show_default=True,
+            callback=lambda context, option, sampling: "property" if sampling == "strong" else "random",
+            help="Strong: the examples were chosen for having the property. Weak: they happened to have it.",
+        ),
+        click.option(
+            "--negative",
+            metavar="EXAMPLE",
+            multiple=True,
+            callback=split_words,
+            help="An example that lacks the property. Repeatable.",
+        ),
+        click.argument("examples", nargs=-1, callback=split_words),
+        refusing_model_errors(),
+    ):
+        command = add(command)
+    return command
+
+
+@click.group()
+def generalize() -> None:
+    """Run the interval, number or animal model: from examples to each item's probability. Repeats count."""
+
+
+@generalize.command()
+@_evidence_options
+@click.option("--erlang-scale", type=float, help="Expect intervals of about this size.  [default: a uniform prior]")
+@click.option("--highest", type=click.IntRange(1, MAX_POSITIONS), default=100, show_default=True, help="The top value.")
+def interval(
+    examples: list[str], negative: list[str], frame: str, as_json: bool, erlang_scale: float | None, highest: int
+) -> None:
+    """Which values lie in the same range as the examples?
+
+    \b
+    plaxium generalize interval 60 52 57 --erlang-scale 10
+    """
+    prediction = predict_intervals([sample_of(examples, highest, frame, negative)], erlang_scale)
+    _show(range(1, highest + 1), prediction, as_json)
+
+
+@generalize.command(epilog=f"The rules: {', '.join(RULES)}.")
+@_evidence_options
+@click.option("--rule-weight", default=0.5, show_default=True, help="The prior probability of a rule, not an interval.")
+@click.option("--erlang-scale", default=10.0, show_default=True, help="Expect intervals of about this size.")
+@click.option("--by-complexity", is_flag=True, help="Weight simple rules more.  [default: equal weights]")
+@click.option("--weights", type=click.File("rb"), help="A CSV file with the columns rule and weight. Others get 0.")
+@click.option("--weight", metavar="RULE=WEIGHT", multiple=True, callback=split_pairs, help="Change one rule's weight.")
+def numbers(
+    examples: list[str],
+    negative: list[str],
+    frame: str,
+    as_json: bool,
+    rule_weight: float,
+    erlang_scale: float,
+    by_complexity: bool,
+    weights: BinaryIO | None,
+    weight: dict[str, float],
+) -> None:
+    """Which of the numbers 1 to 100 belong with the examples?
+
+    \b
+    plaxium generalize numbers 16 8 2 64
+    """
+    if weights and by_complexity:
+        raise Refused("Choose one of --weights and --by-complexity.")
+    usual = (
+        read_rule_weights(weights) if weights else COMPLEXITY_WEIGHTS if by_complexity else dict.fromkeys(RULES, 1.0)
+    )
+    changed = {name.casefold(): value for name, value in weight.items()}
+    sample = sample_of(examples, len(NUMBERS), frame, negative)
+    _show(NUMBERS, predict_numbers([sample], rule_weight, erlang_scale, usual | changed), as_json)
+
+
+@generalize.command(epilog=f"The animals: {', '.join(ANIMALS.names)}.")
+@_evidence_options
+@click.option("--phi", default=20.0, show_default=True, help="How much less likely each further cluster is.")
+@click.option("--similarity", type=click.File("rb"), help="Build the tree from this CSV matrix of your own items.")
+@click.option("--distances", type=click.File("rb"), help="The same, where a larger number means less alike.")
+@click.option(
+    "--linkage",
+    type=click.Choice(LINKAGES, case_sensitive=False),
+    help="How to cluster the matrix.  [default: average]",
+)
+def animals(
+    examples: list[str],
+    negative: list[str],
+    frame: str,
+    as_json: bool,
+    phi: float,
+    similarity: BinaryIO | None,
+    distances: BinaryIO | None,
+    linkage: Linkage | None,
+) -> None:
+    """Which animals share a property with the examples?
+
+    \b
+    plaxium generalize animals horse cow mouse
+    """
+    matrix = similarity or distances
+    if similarity and distances:
+        raise Refused("Choose one of --similarity and --distances.")
+    if linkage and not matrix:
+        raise Refused("--linkage needs a matrix to cluster: add --similarity FILE.")
+    taxonomy = ANIMALS
+    if matrix:
+        taxonomy = Taxonomy.from_similarity(*read_similarity(matrix), linkage or "average", distances=bool(distances))
+    sample = sample_of(examples, taxonomy.names, frame, negative)
+    _show(taxonomy.names, predict_taxonomy([sample], taxonomy, phi), as_json)
+
+
+def _show(items: Iterable[int | str], prediction: Prediction, as_json: bool) -> None:
+    probabilities = dict(zip(items, prediction.mean.tolist(), strict=True))
+    if as_json:
+        echo_json(probabilities)
+    else:
+        rows = ((item, p, "#" * round(BAR_WIDTH * p)) for item, p in probabilities.items())
+        echo_table(["item", "probability", ""], rows, decimals=4)

@@ -1,0 +1,48 @@
+"""Options that the model commands share."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import click
+
+from plaxium_model import FRAMES_MODEL, MODELS
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def model_options(command: Function) -> Function:
+    """Add --model, and an option for each parameter of any model. The command takes those as `**parameters`."""
+    parameters = {parameter.name: parameter for model in MODELS.values() for parameter in model.parameters}
+    for name, parameter in reversed(parameters.items()):
+        meaning = parameter.label.rpartition(": ")[2]
+        text = f"{meaning[0].upper()}{meaning[1:]}.  [default: {parameter.default:g}]"
+        command = click.option(f"--{name.replace('_', '-')}", type=float, help=text)(command)
+    return click.option(
+        "--model",
+        type=click.Choice(list(MODELS), case_sensitive=False),
+        default=FRAMES_MODEL.name,
+        show_default=True,
+        callback=lambda context, option, name: MODELS[name],
+        help="The frames model, or one of its rivals.",
+    )(command)
+
+
+def given(parameters: Mapping[str, float | None]) -> dict[str, float]:
+    return {name: value for name, value in parameters.items() if value is not None}
+
+
+def split_words(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    """A callback by which `a,b` means the same as `a` and then `b`."""
+    return [word.strip() for value in values for word in value.split(",") if word.strip()]
+
+
+def split_pairs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, float]:
+    """A callback for a repeated option of the form NAME=NUMBER."""
+    pairs = {}
+    for value in values:
+        name, _, number = value.partition("=")
+        try:
+            pairs[name.strip()] = float(number)
+        except ValueError:
+            raise click.BadParameter(f"expected {option.metavar}, but found {value!r}.") from None
+    return pairs

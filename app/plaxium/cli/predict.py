@@ -1,0 +1,85 @@
+"""`plaxium predict`"""
+
+import click
+
+from plaxium.analysis.model_errors import refusing_model_errors
+from plaxium.cli.model_options import given, model_options, split_pairs
+from plaxium.cli.terminal import echo_json, echo_table, json_option
+from plaxium.errors import Refused
+from plaxium_model import FRAMES, Condition, Model, Sample, paper
+
+
+@click.command()
+@click.option(
+    "--frame",
+    "frames",
+    type=click.Choice(FRAMES, case_sensitive=False),
+    multiple=True,
+    required=True,
+    help="How the sample was chosen.",
+)
+@click.option("--positive", metavar="COUNTS", multiple=True, help="How many had the property, from position 1 on: 4,5.")
+@click.option("--negative", metavar="COUNTS", multiple=True, help="How many lacked it: 0,0,1,1.")
+@click.option(
+    "--positions",
+    type=click.IntRange(1, 1000),
+    default=paper.POSITIONS,
+    show_default=True,
+    help="How many kinds of stimulus there are, probed or not.",
+)
+@model_options
+@click.option(
+    "--alpha-at",
+    metavar="POSITION=ALPHA",
+    multiple=True,
+    callback=split_pairs,
+    help="A base rate that participants were shown: low is rare, high is common. Repeatable.",
+)
+@json_option
+@refusing_model_errors()
+def predict(
+    frames: tuple[str, ...],
+    positive: tuple[str, ...],
+    negative: tuple[str, ...],
+    positions: int,
+    model: Model,
+    alpha_at: dict[str, float],
+    as_json: bool,
+    **parameters: float | None,
+) -> None:
+    """Predict generalisation from a sample, with a 95% credible band and the numerical error.
+
+    For several samples, repeat --frame with its counts.
+
+    \b
+    plaxium predict --frame property --positive 4,5
+    plaxium predict --frame category --positive 20 --negative 0 --frame property --positive 0 --negative 0,1,1
+    """
+    positives = _counts("--positive", positive, len(frames), positions)
+    negatives = _counts("--negative", negative, len(frames), positions)
+    fixed_alpha = {_whole_number("--alpha-at", position): alpha for position, alpha in alpha_at.items()}
+    values = model.complete(given(parameters))
+    prediction = model.predict(Condition(map(Sample, frames, positives, negatives), fixed_alpha), values)
+
+    columns = {name: getattr(prediction, name).tolist() for name in ("mean", "lower", "upper", "error")}
+    columns = {"position": list(range(1, positions + 1))} | columns
+    if as_json:
+        echo_json({"model": model.name, "parameters": values, **columns})
+    else:
+        echo_table(list(columns), zip(*columns.values(), strict=True), decimals=4)
+
+
+def _counts(option: str, texts: tuple[str, ...], samples: int, positions: int) -> list[list[int]]:
+    if len(texts) not in (0, samples):
+        raise Refused(f"Give {option} once for each --frame, or not at all. Write 0 for a sample that has none.")
+    lists = [[_whole_number(option, word) for word in text.split(",")] for text in texts or ["0"] * samples]
+    if (longest := max(map(len, lists))) > positions:
+        raise Refused(f"{option} has {longest} counts, but there are {positions} positions. Raise --positions.")
+    return [counts + [0] * (positions - len(counts)) for counts in lists]
+
+
+def _whole_number(option: str, text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        raise Refused(f"{option} needs a whole number where it has {text!r}.") from None

@@ -1,0 +1,77 @@
+// Draws each <figure class="chart"> of templates/chart.html, also those that are added to the page later.
+// To change a chart without a flicker, as a slider does, call plaxiumCharts.update(figureElement, {data, layout}).
+(() => {
+  "use strict";
+
+  // Plotly's toolbar can link to its makers' site, so the figure has buttons of its own.
+  const CONFIG = { displayModeBar: false, typesetMath: false, showTips: false };
+  const PLOT_HEIGHT_PX = 300;
+  const DOWNLOAD_WIDTH_PX = 720;
+  const drawn = new Map(); // plot element -> { definition, width }
+
+  // The legend wraps, so the chart grows by its height rather than squeezing the curves.
+  async function render(plot, { data, layout }, width) {
+    const sized = { ...structuredClone(layout), width, height: plot.layout?.height ?? PLOT_HEIGHT_PX };
+    sized.legend = { ...sized.legend, maxheight: 2000 };
+    await Plotly.react(plot, structuredClone(data), sized, CONFIG);
+    const height = PLOT_HEIGHT_PX + Math.ceil(plot.querySelector(".legend .bg")?.height.baseVal.value ?? 0);
+    if (plot.layout && height !== sized.height) await Plotly.relayout(plot, { height });
+  }
+
+  // A hidden chart has no width, and is drawn when it gets one.
+  function refresh(plot) {
+    const state = drawn.get(plot);
+    if (!state || !plot.clientWidth || plot.clientWidth === state.width) return;
+    state.width = plot.clientWidth;
+    return render(plot, state.definition, state.width);
+  }
+
+  const resizes = new ResizeObserver((entries) =>
+    requestAnimationFrame(() => entries.forEach(({ target }) => refresh(target))),
+  );
+
+  function update(figure, definition) {
+    const plot = figure.querySelector(".chart-plot");
+    drawn.set(plot, { definition, width: 0 });
+    resizes.observe(plot);
+    return refresh(plot);
+  }
+
+  function drawNew() {
+    for (const plot of drawn.keys()) {
+      if (plot.isConnected) continue;
+      resizes.unobserve(plot);
+      drawn.delete(plot);
+      Plotly.purge(plot);
+    }
+    for (const figure of document.querySelectorAll("figure.chart")) {
+      if (drawn.has(figure.querySelector(".chart-plot"))) continue;
+      update(figure, JSON.parse(figure.querySelector('script[type="application/json"]').textContent));
+    }
+  }
+
+  function download(figure, format) {
+    const plot = figure.querySelector(".chart-plot");
+    const { data, layout } = structuredClone(drawn.get(plot).definition);
+    layout.title = { text: layout.meta.title, x: 0.01, y: 0.98, yanchor: "top", font: { size: 15 } };
+    layout.margin.t = 40;
+    layout.legend = { ...layout.legend, orientation: "v", x: 1.02, yanchor: "top" };
+    const title = figure.querySelector("figcaption strong").textContent;
+    const filename = title.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("-") ?? "chart";
+    const size = { width: DOWNLOAD_WIDTH_PX, height: 420, scale: format === "png" ? 3 : 1 };
+    return Plotly.downloadImage({ data, layout, config: CONFIG }, { format, filename, ...size });
+  }
+
+  function start() {
+    drawNew();
+    new MutationObserver(drawNew).observe(document.body, { childList: true, subtree: true });
+    document.addEventListener("click", ({ target }) => {
+      const button = target.closest("[data-chart-download]");
+      if (button) download(button.closest("figure.chart"), button.dataset.chartDownload);
+    });
+  }
+
+  window.plaxiumCharts = { update };
+  if (document.readyState === "loading") document.addEventListener("DOMContentLoaded", start);
+  else start();
+})();
