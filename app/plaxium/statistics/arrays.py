@@ -9,7 +9,7 @@ Flags = NDArray[np.bool_]
 
 
 def log_sum_exp(logs: Floats, axis: int) -> Floats:
-    """As SciPy's `logsumexp`, whose import alone costs more than ten ANOVAs."""
+    """As SciPy's `logsumexp`, without the cost of importing it."""
     peak = logs.max(axis=axis, keepdims=True)
     total: Floats = np.log(np.exp(logs - peak).sum(axis=axis)) + peak.squeeze(axis)
     return total

@@ -13,6 +13,7 @@ MAX_BETWEEN_FACTORS = 3
 MAX_WITHIN_FACTORS = 2
 MAX_BETWEEN_CELLS = 64
 MAX_WITHIN_CELLS = 200
+MAX_COMBINATIONS = 1000
 
 Term = tuple[str, ...]
 
@@ -51,10 +52,11 @@ class Design:
             (len(self.within), MAX_WITHIN_FACTORS, "within-participant factors"),
             (self.between_cells, MAX_BETWEEN_CELLS, "between-participant cells"),
             (self.within_cells, MAX_WITHIN_CELLS, "ratings from each participant"),
+            (self.between_cells * self.within_cells, MAX_COMBINATIONS, "combinations of factor levels"),
         ]:
             if count > limit:
                 raise Refused(
-                    f"The Bayesian ANOVA takes at most {limit} {what}, and this design has {count}. "
+                    f"The Bayesian ANOVA takes at most {limit:,} {what}, and this design has {count:,}. "
                     "Export the data to analyse them in R or JASP."
                 )
 

@@ -8,7 +8,7 @@ from plaxium.statistics.random_effects import Mode, RandomEffects
 from plaxium.statistics.strata import Stratum
 from plaxium.statistics.submodel import Draws, Proposal, Submodel
 
-TARGET_ERROR = 0.008
+TARGET_ERROR = 0.01
 _FITTING_ROUNDS = 3
 _DRAWS_AT_ONCE = 2048
 _WEIGHTS_AT_ONCE = 16_384  # models × draws: small enough to stay in the processor's cache

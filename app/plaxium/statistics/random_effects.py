@@ -47,7 +47,7 @@ class RandomEffects:
             log_g = log_g + step / np.maximum(length, 1)
             if length.max() < 1e-3:
                 break
-        return Mode(log_g, covariance, power)
+        return Mode(log_g, covariance.astype(float), power)
 
     def errors(self, log_g: Floats, ss: Floats) -> tuple[Floats, Floats]:
         """Each stratum's error precision and v."""
@@ -83,7 +83,7 @@ class RandomEffects:
         return gradient
 
     def _curvature(self, log_g: Floats, ss: Floats, penalty: Floats) -> Floats:
-        """Minus the Hessian, in a form that is exact at the mode where g is small and positive definite everywhere."""
+        """Minus the Hessian, as it is at the mode, less one small part so that it is positive definite everywhere."""
         precision, inflation = self.errors(log_g, ss)
         slope = 1 - 1 / inflation[:, self.random]
         misfit = (precision * ss / 2)[:, self.random]

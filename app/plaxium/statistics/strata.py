@@ -93,9 +93,9 @@ def _summarise(ratings: Floats, cells: Integers, cell_count: int) -> tuple[Integ
 
 def _code(factors: Mapping[str, int], term: Term) -> Floats:
     """(cells, columns): contrasts for the factors in the term, crossed with a constant for the others."""
-    code = np.ones((1, 1))
+    code: Floats = np.ones((1, 1))
     for name, levels in factors.items():
-        code = np.kron(code, _helmert(levels) if name in term else np.ones((levels, 1)))
+        code = np.kron(code, _helmert(levels) if name in term else np.ones((levels, 1))).astype(float)
     return code
 
 

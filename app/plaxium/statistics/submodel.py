@@ -46,7 +46,7 @@ class Submodel:
         self.prior_scale = FIXED_SCALE**2 * stratum.ratings_per_level
         self.gram = stratum.gram[np.ix_(kept, kept)]
         # Only cross @ cross.T matters, so many contrasts fold into no more than there are columns.
-        self.cross = np.linalg.qr(stratum.cross[kept].T, mode="r").T
+        self.cross = np.linalg.qr(stratum.cross[kept].T).R.T
 
         covariance = np.linalg.inv(self.gram)
         estimates = covariance @ self.cross

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from plaxium.statistics.arrays import Floats, log_sum_exp
 from plaxium.statistics.enough import TooLittleData, require_complete, require_participants
 
-EFFECT_SCALE = 0.5**0.5
+EFFECT_SCALE = 0.707
 _ROUNDING = 1e-9  # a standard deviation below this share of the means is rounding, not variation
 _STEP = 0.2
 _LOG_G = np.arange(-8, 70, _STEP)  # reaches past the largest effect that _ROUNDING lets through
