@@ -1,5 +1,6 @@
 """The frames model and its rivals, behind one interface."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -22,11 +23,25 @@ class FreeParameter:
     default: float
     lower: float
     upper: float
+    power: int = 1  # 2 for a standard deviation, which acts through its square.
 
     @property
     def logarithmic(self) -> bool:
         """Whether the parameter is a scale, so that ratios matter and differences do not."""
         return self.lower > 0
+
+    def share_of(self, value: float) -> float:
+        """Where `value` lies in the range, from 0 to 1, on a scale along which predictions change about evenly."""
+        low, high = self._even(self.lower), self._even(self.upper)
+        return (self._even(min(max(value, self.lower), self.upper)) - low) / (high - low)
+
+    def value_at(self, share: float) -> float:
+        even = (1 - share) * self._even(self.lower) + share * self._even(self.upper)
+        return 2 * self.default * math.pow(even / (1 - even), 1 / self.power) if self.logarithmic else even
+
+    def _even(self, value: float) -> float:
+        # Predictions level off as a scale nears 0 or infinity. In its logarithm, a search would stall on those flats.
+        return 1 / (1 + (2 * self.default / value) ** self.power) if self.logarithmic else value
 
 
 @dataclass(frozen=True)
@@ -68,8 +83,8 @@ def _with_intervals(condition: Condition, values: Values) -> Prediction:
 
 _PUBLISHED = Parameters()
 _CURVE_PRIOR = (
-    FreeParameter("sigma", "σ: each position's own variation", _PUBLISHED.sigma, 0.05, 4),
-    FreeParameter("tau", "τ: variation shared with neighbours", _PUBLISHED.tau, 0.1, 6),
+    FreeParameter("sigma", "σ: each position's own variation", _PUBLISHED.sigma, 0.05, 4, power=2),
+    FreeParameter("tau", "τ: variation shared with neighbours", _PUBLISHED.tau, 0.1, 6, power=2),
     FreeParameter("rho", "ρ: how fast similarity falls", _PUBLISHED.rho, 0.005, 3),
     FreeParameter("mu", "μ: prior log-odds of the property", _PUBLISHED.mu, -4, 4),
 )

@@ -15,7 +15,7 @@ Numbers = Iterable[float | None]
 # Okabe and Ito's palette without its yellow, which is faint on white. Marks and dashes repeat what colour says.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "star")
-DASHES = ("solid", "longdash", "dashdot", "longdashdot")
+DASHES = ("solid", "dash", "dashdot", "longdash")
 
 
 @dataclass(frozen=True)

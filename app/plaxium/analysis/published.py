@@ -25,11 +25,12 @@ class Experiment:
     title: str
     factor: str
     lowest_rating: int
+    within_participants: bool = False
 
 
 EXPERIMENTS = {
     "E1": Experiment("birds, with or without negative evidence", "evidence", 0),
-    "E2": Experiment("rocks, by sample size", "sample_size", 1),
+    "E2": Experiment("rocks, by sample size", "sample_size", 1, within_participants=True),
     "E3": Experiment("rocks, by base rate", "base_rate", 1),
     "E4": Experiment("rocks, by a stronger base rate", "base_rate", 1),
 }
@@ -61,6 +62,7 @@ class PublishedCurve:
             self.n,
             [sd / span for sd in self.sd],
             label=f"{self.experiment} {frame} {level}",
+            cell=(self.experiment, frame) if experiment.within_participants else None,
         )
 
 

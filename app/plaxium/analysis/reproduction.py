@@ -79,8 +79,6 @@ def _people_and_model(cell: PublishedCurve) -> list[Series]:
     assert curve.n is not None
     assert curve.sd is not None
     half = stdtrit(curve.n - 1, 0.975) * curve.sd / np.sqrt(curve.n)
-    prediction = FRAMES_MODEL.predict(curve.condition)
-    mean, lower, upper = (part[curve.positions - 1] for part in (prediction.mean, prediction.lower, prediction.upper))
     group = paper.FRAMES.index(frame)
     return [
         Series(
@@ -93,7 +91,7 @@ def _people_and_model(cell: PublishedCurve) -> list[Series]:
             cell.n,
             group,
         ),
-        Series(f"{frame}: model", "model", cell.positions, mean, lower, upper, group=group),
+        Series(f"{frame}: model", "model", cell.positions, score([curve]).predicted[0], group=group),
     ]
 
 

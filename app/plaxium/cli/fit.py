@@ -112,7 +112,7 @@ def _echo_fit(result: dict[str, Any]) -> None:
     )
     click.echo(f"\nRMSE of the fit, in probability: {result['rmse']:.3f}")
     if validation := result.get("cross_validation"):
-        click.echo("Cross-validated: {rmse:.3f} ({folds} folds, leaving out {held_out})".format(**validation))
+        click.echo("Cross-validated in {folds} folds: {rmse:.3f}".format(**validation))
     for note in result.get("notes", []):
         click.echo(note)
     if "E3" in result["fitted"] | result["predicted"]:

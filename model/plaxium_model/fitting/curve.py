@@ -15,8 +15,8 @@ from plaxium_model.prediction import Array
 class Curve:
     """Mean ratings, as probabilities, at the probed `positions` (from 1) of one condition.
 
-    `n` and `sd` (each one number, or one a probe) give the means' sampling error. `from_ratings` is better where each
-    participant's ratings are known, since it keeps their correlation.
+    `n` and `sd` (each one number, or one a probe) give the means' sampling error; curves from the same participants
+    should share a `cell`. `from_ratings` is better where the ratings are known, since it assumes no correlations.
     """
 
     condition: Condition
@@ -25,6 +25,7 @@ class Curve:
     n: Array | None
     sd: Array | None
     label: str
+    cell: Hashable
     ratings: Array | None = None
     participants: tuple[Hashable, ...] | None = None
 
@@ -36,6 +37,7 @@ class Curve:
         n: ArrayLike | None = None,
         sd: ArrayLike | None = None,
         label: str = "",
+        cell: Hashable = None,
     ) -> None:
         condition.check_positions(positions)
         probes = len(positions)
@@ -52,6 +54,7 @@ class Curve:
         object.__setattr__(self, "n", None if n is None else _by_probe("n", n, probes, 1, np.inf))
         object.__setattr__(self, "sd", None if sd is None else _by_probe("sd", sd, probes, 0, 1))
         object.__setattr__(self, "label", label)
+        object.__setattr__(self, "cell", cell)
 
     @classmethod
     def from_ratings(

@@ -34,7 +34,7 @@ class Fit(Score):
     def at_bound(self) -> tuple[str, ...]:
         """The parameters that ended at an edge of their range, and might have gone further."""
         shares = self.space.point_of(self.values)
-        return tuple(name for name, share in zip(self.free, shares, strict=True) if not 0.01 < share < 0.99)
+        return tuple(name for name, share in zip(self.free, shares, strict=True) if not 0.002 < share < 0.998)
 
 
 def fit(

@@ -18,7 +18,7 @@ from plaxium_model.prediction import Array
 from plaxium_model.progress import Progress, portion, silent
 
 MIN_RESAMPLES, RESAMPLES, MAX_RESAMPLES = 50, 400, 10_000
-MAX_ROUNDS, CHECKS_PER_ROUND = 25, 16
+MAX_ROUNDS, CHECKS_PER_ROUND = 25, 20
 
 
 def bootstrap(
@@ -53,16 +53,23 @@ def _stand_in(
     # A twentieth of the means' sampling error, but no finer than the model is computed.
     tolerance = max(root_mean_square(resampled.std(axis=0)) / 20, 0.0005)
     size = len(best)
-    near = best + 0.02 * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
-    around = best.clip(0.15, 0.85) + rng.uniform(-0.15, 0.15, (2 * size * size, size))
-    points = np.vstack([near.clip(0, 1), around])
-    predictions = predict(points)
+    near = (best + 0.02 * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])).clip(0, 1)
+    predictions = predict(near)
+
+    # The resamples in the tails decide the intervals, so the checks are made on those. A linear fit finds them.
+    slopes = np.linalg.lstsq(near - best, predictions - predictions[0])[0]
+    shifts = np.linalg.lstsq(slopes.T, (resampled - resampled.mean(axis=0)).T)[0].T
+    order, tail = shifts.argsort(axis=0), len(resampled) // 16
+    tails = resampled[np.unique([order[:tail], order[-tail:]])]
+    reach = (2.5 * shifts.std(axis=0)).clip(0.02, 0.4)
+    around = rng.uniform((best - reach).clip(0), (best + reach).clip(max=1), (size * size + 2, size))
+    points, predictions = np.vstack([near, around]), np.vstack([predictions, predict(around)])
+
     for done in range(MAX_ROUNDS):
-        progress(done + 1, done + 4)
-        quick = RBFInterpolator(points, predictions, kernel="quintic", degree=2, smoothing=1e-9)
-        ends = np.array([least_squares(quick, means, best) for means in rng.choice(resampled, CHECKS_PER_ROUND)])
+        progress(done + 1, done + 3)
+        quick = RBFInterpolator(points, predictions, kernel="quintic", degree=2, smoothing=1e-11)
+        ends = np.array([least_squares(quick, means, best) for means in rng.permutation(tails)[:CHECKS_PER_ROUND]])
         points, predictions = np.vstack([points, ends]), np.vstack([predictions, predict(ends)])
-        gaps = [root_mean_square(gap) for gap in quick(ends) - predictions[-len(ends) :]]
-        if max(gaps) < tolerance:
+        if max(root_mean_square(gap) for gap in quick(ends) - predictions[-len(ends) :]) < tolerance:
             return quick
     return predict

@@ -9,17 +9,31 @@ from plaxium_model.errors import ModelError
 from plaxium_model.fitting.curve import Curve
 from plaxium_model.prediction import Array
 
+# Where only n and sd are known, one person's ratings are taken to correlate about as they do in Experiments 1, 2 and 4
+# of Hayes, Banner, Forrester & Navarro. Taking them as independent gave intervals a third as wide as they should be.
+NEIGHBOUR_CORRELATION = 0.65  # Between probes one position apart. It is squared at two apart, and so on.
+REPEAT_CORRELATION = 0.6  # Between ratings of one probe in two curves.
+
 
 def resample_means(curves: Sequence[Curve], resamples: int, rng: np.random.Generator) -> Array:
     """(resamples, means): from participants where a curve has ratings, else from each mean's standard error."""
     by_curve = _from_participants(curves, resamples, rng)
+    positions = np.arange(max(curve.condition.size for curve in curves))
+    root = np.linalg.cholesky(NEIGHBOUR_CORRELATION ** abs(positions[:, None] - positions))
+
+    def noise() -> Array:
+        return rng.standard_normal((resamples, len(positions))) @ root.T
+
+    shared: dict[Hashable, Array] = defaultdict(noise)
     for index, curve in enumerate(curves):
         if curve.n is None or curve.sd is None:
             raise ModelError("Intervals need each curve's ratings, or its n and sd.")
         if curve.n.min() < 2:
             raise ModelError("Intervals need at least two ratings of every probe in every cell.")
         if index not in by_curve:
-            by_curve[index] = rng.normal(curve.means, curve.sd / np.sqrt(curve.n), (resamples, len(curve.means)))
+            common = noise() if curve.cell is None else shared[curve.cell]
+            errors = np.sqrt(REPEAT_CORRELATION) * common + np.sqrt(1 - REPEAT_CORRELATION) * noise()
+            by_curve[index] = curve.means + errors[:, curve.positions - 1] * curve.sd / np.sqrt(curve.n)
     return np.hstack([by_curve[index] for index in range(len(curves))])
 
 

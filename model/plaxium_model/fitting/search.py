@@ -16,7 +16,7 @@ from plaxium_model.progress import Progress, silent
 MAX_STEPS = 60
 USUAL_STEPS = 12
 # Wide enough that the numerical error of a prediction does not swamp a slope.
-SLOPE_STEP = 0.004
+SLOPE_STEP = 0.005
 
 
 @dataclass(frozen=True)
@@ -28,21 +28,13 @@ class Space:
     free: Sequence[FreeParameter]
 
     def values_at(self, point: Array) -> dict[str, float]:
-        values = dict(self.values)
-        for parameter, share in zip(self.free, point.tolist(), strict=True):
-            low, high = parameter.lower, parameter.upper
-            values[parameter.name] = (
-                low * (high / low) ** share if parameter.logarithmic else low + (high - low) * share
-            )
-        return values
+        return {
+            **self.values,
+            **{p.name: p.value_at(share) for p, share in zip(self.free, point.tolist(), strict=True)},
+        }
 
     def point_of(self, values: Values) -> Array:
-        shares = []
-        for parameter in self.free:
-            marks = np.array([parameter.lower, parameter.upper, values[parameter.name]]).clip(parameter.lower)
-            low, high, value = np.log(marks) if parameter.logarithmic else marks
-            shares.append(min((value - low) / (high - low), 1.0))
-        return np.array(shares)
+        return np.array([parameter.share_of(values[parameter.name]) for parameter in self.free])
 
     def predict(self, curves: Sequence[Curve], points: Array) -> Array:
         """The predicted means (points, means) at each of `points` (points, free parameters)."""

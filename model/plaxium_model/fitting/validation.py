@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from plaxium_model.errors import ModelError
 from plaxium_model.fitting.curve import Curve, all_means
 from plaxium_model.fitting.estimate import Fit, fit
-from plaxium_model.fitting.score import predict_curves, root_mean_square
+from plaxium_model.fitting.score import root_mean_square
+from plaxium_model.fitting.search import least_squares
+from plaxium_model.prediction import Array
 from plaxium_model.models import MODELS, Model
 from plaxium_model.progress import Progress, portion, silent
 
 FOLDS = 5
-MIN_CURVES = 4  # With fewer, leaving out a curve could leave out a whole frame.
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,6 @@ class CrossValidation:
 
     rmse: float
     folds: int
-    held_out: Literal["curves", "means"]
 
 
 @dataclass(frozen=True)
@@ -38,21 +38,28 @@ class Rival:
 
 
 def cross_validate(fitted: Fit, progress: Progress = silent) -> CrossValidation:
-    """Refit in up to five folds, leaving out whole curves if there are at least four, and otherwise single means."""
-    curves = fitted.curves
-    whole_curves = len(curves) >= MIN_CURVES
-    fold_of = [(index + np.arange(len(curve.means)) * (not whole_curves)) % FOLDS for index, curve in enumerate(curves)]
-    folds = np.unique(np.concatenate(fold_of))
-    # The full fit has seen the held-out means, so no search starts from it.
-    start = {name: value for name, value in fitted.values.items() if name not in fitted.free}
+    """Refit five times, each without a fifth of the means, taken evenly from all curves and probes."""
+    curves, space = fitted.curves, fitted.space
+    observed = all_means(curves)
+    fold_of = np.concatenate([(index + np.arange(len(curve.means))) % FOLDS for index, curve in enumerate(curves)])
+    folds = np.unique(fold_of)
+    if len(observed) - np.bincount(fold_of).max() <= len(fitted.free):
+        raise ModelError(f"There are too few means to cross-validate {len(fitted.free)} parameters. Free fewer.")
+    # Every search begins with the same points, so they are computed once.
+    predict_one = cache(lambda point: space.predict(curves, np.array([point]))[0])
+
+    def predict(kept: NDArray[np.bool_], points: Array) -> Array:
+        return np.array([predict_one(tuple(point))[kept] for point in points])
+
     errors = []
-    for done, fold in enumerate(folds):
-        training, test = _select(curves, [f != fold for f in fold_of]), _select(curves, [f == fold for f in fold_of])
-        if sum(len(curve.means) for curve in training) <= len(fitted.free):
-            raise ModelError(f"There are too few means to cross-validate {len(fitted.free)} parameters. Free fewer.")
-        values = fit(training, fitted.model, fitted.free, start, portion(progress, done, len(folds))).values
-        errors.append(np.concatenate(predict_curves(test, fitted.model, values)) - all_means(test))
-    return CrossValidation(root_mean_square(np.concatenate(errors)), len(folds), "curves" if whole_curves else "means")
+    for done, fold in enumerate(folds, 1):
+        seen = fold_of != fold
+        point = space.point_of(fitted.values)
+        if fitted.free:
+            point = least_squares(partial(predict, seen), observed[seen], point)
+        errors.append(predict(~seen, point[None])[0] - observed[~seen])
+        progress(done, len(folds))
+    return CrossValidation(root_mean_square(np.concatenate(errors)), len(folds))
 
 
 def compare(
@@ -70,11 +77,3 @@ def compare(
             rivals.append(Rival(model, refusal=str(error)))
     progress(1, 1)
     return sorted(rivals, key=lambda rival: rival.cross_validation.rmse if rival.cross_validation else np.inf)
-
-
-def _select(curves: Sequence[Curve], masks: Sequence[NDArray[np.bool_]]) -> list[Curve]:
-    return [
-        Curve(curve.condition, curve.positions[mask].tolist(), curve.means[mask])
-        for curve, mask in zip(curves, masks, strict=True)
-        if mask.any()
-    ]

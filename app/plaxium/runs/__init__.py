@@ -1,0 +1,1 @@
+"""What happens in a run: launch, enrol, advance, exclude, erase."""

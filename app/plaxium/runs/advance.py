@@ -1,0 +1,120 @@
+"""Stores one answer and moves the cursor, in one transaction. The next screen is sent only after the commit."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, func, insert, select, update
+
+from plaxium.runs.codes import new_completion_code
+from plaxium.runs.flags import MANY_QUIZ_FAILURES, join_flags, rating_flags, timing_flags
+from plaxium.runs.places import recount
+from plaxium.runs.responses import BadAnswer, Form, Response, number_within, read_response
+from plaxium.runs.visit import Visit, find_visit
+from plaxium.store.database import Database
+from plaxium.store.tables import answers, participants
+from plaxium.study.blocks import Quiz
+from plaxium.study.plan import wait_before_answer_s
+
+MAX_RT_MS = 2**31 - 1
+
+# Matching on the turn makes a duplicate or a second tab change nothing.
+_MOVE = update(participants).where(
+    participants.c.id == bindparam("who"),
+    participants.c.turn == bindparam("old_turn"),
+    participants.c.status == "active",
+)
+_ADD_ANSWER = insert(answers)
+_RATINGS = select(answers.c.probe, answers.c.rating).where(
+    answers.c.participant_id == bindparam("who"), answers.c.kind == "rating"
+)
+
+
+def advance(db: Database, visit: Visit, form: Form) -> Visit | None:
+    """Where the participant stands afterwards; None if they were erased meanwhile. A stale post changes nothing."""
+    posted_turn = form.get("turn", "")
+    if visit.status == "active" and not posted_turn.isdecimal():
+        raise BadAnswer(visit.run.study.wording.choose_answer)
+    if visit.status != "active" or posted_turn != str(visit.turn):
+        return visit
+
+    response = read_response(visit, form)
+    answer = _answer_row(visit, form, response)
+    moved = _moved(visit, response, answer)
+    changes = {"cursor": moved.cursor, "turn": moved.turn, "quiz_failures": moved.quiz_failures, "flags": moved.flags}
+    where = {"who": visit.id, "old_turn": visit.turn}
+    with db.write() as connection:
+        if connection.execute(_MOVE, changes | where | {"seen_at": moved.seen_at}).rowcount:
+            connection.execute(_ADD_ANSWER, answer)
+            return moved if moved.status == "active" else _end(connection, moved)
+    return find_visit(db, visit.token)
+
+
+def _answer_row(visit: Visit, form: Form, response: Response) -> dict[str, Any]:
+    """What the browser measured is optional: a fault in it must not cost the answer."""
+    step, now = visit.plan.steps[visit.cursor], time.time()
+    block = visit.cell.blocks[step.block]
+    rt_ms = number_within(form.get("rt_ms"), 0, MAX_RT_MS)
+    flags = timing_flags(now - visit.seen_at, wait_before_answer_s(block, step))
+    if form.get("left_tab") == "1":
+        flags.append("left_tab")
+    if form.get("automated") == "1" or rt_ms is None:
+        flags.append("automation")
+    return {
+        "participant_id": visit.id,
+        "turn": visit.turn,
+        **step._asdict(),
+        **vars(response),
+        "rt_ms": None if rt_ms is None else round(rt_ms),
+        "server_ms": round(1000 * (now - visit.seen_at)),
+        "display_scale": number_within(form.get("display_scale"), 0.01, 100),
+        "flags": join_flags(flags),
+        "answered_at": now,
+    }
+
+
+def _moved(visit: Visit, response: Response, answer: dict[str, Any]) -> Visit:
+    step, value = visit.plan.steps[visit.cursor], response.value or {}
+    block = visit.cell.blocks[step.block]
+    cursor, failures, status = visit.cursor + 1, visit.quiz_failures, visit.status
+    if isinstance(block, Quiz):
+        if step.kind == "quiz_failed":
+            cursor = visit.plan.first_step_of(visit.cell.index_of(block.back_to))
+        elif value["passed"]:
+            cursor += 1  # over the failure screen
+        else:
+            failures += 1
+            status = "failed_quiz" if failures == visit.run.settings.quiz_attempts else status
+    opened: tuple[int, ...] = ()
+    if cursor == len(visit.plan.steps):
+        status = "finished"
+    elif visit.plan.steps[cursor].block == step.block:
+        opened = (*visit.opened_boxes, value["box"]) if "box" in value else visit.opened_boxes
+
+    flags = [*visit.flags.split(), *answer["flags"].split()]
+    if failures >= MANY_QUIZ_FAILURES:
+        flags.append("many_quiz_attempts")
+    return replace(
+        visit,
+        cursor=cursor,
+        turn=visit.turn + 1,
+        quiz_failures=failures,
+        status=status,
+        flags=join_flags(flags),
+        seen_at=answer["answered_at"],
+        opened_boxes=opened,
+    )
+
+
+def _end(connection: Connection, visit: Visit) -> Visit:
+    ending: dict[str, Any] = {"status": visit.status, "finished_at": visit.seen_at}
+    if visit.status == "finished":
+        given = {row.probe: row.rating for row in connection.execute(_RATINGS, {"who": visit.id})}
+        ratings = [given.get(number) for number in range(len(visit.run.study.probes))]
+        flags = join_flags([*visit.flags.split(), *rating_flags(ratings)])
+        visit = replace(visit, flags=flags, completion_code=new_completion_code())
+        excluded = func.coalesce(participants.c.excluded, visit.run.settings.exclusion_for(flags.split()))
+        ending |= {"ratings": ratings, "flags": flags, "completion_code": visit.completion_code, "excluded": excluded}
+    connection.execute(update(participants).where(participants.c.id == visit.id).values(ending))
+    recount(connection, visit.run.id, visit.cell_number)
+    return visit

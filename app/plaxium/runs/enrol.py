@@ -1,0 +1,106 @@
+"""Gives someone who has consented a place in the emptiest cell."""
+
+import base64
+import hashlib
+import secrets
+import time
+from typing import Literal
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from plaxium.recruiters.base import Arrival
+from plaxium.runs.codes import new_label
+from plaxium.runs.places import emptiest_cells
+from plaxium.runs.run import Run
+from plaxium.runs.visit import PLAN_JSON
+from plaxium.store.database import Database
+from plaxium.store.tables import answers, identities, participants, plans, runs
+from plaxium.study.plan import make_plan
+
+_LOCK_RUN = (
+    update(runs)
+    .where(runs.c.id == bindparam("run"))
+    .values(declined=runs.c.declined)
+    .returning(runs.c.status, runs.c.per_cell)
+)
+_HAS_TOKEN = select(participants.c.token).where(participants.c.token == bindparam("token"))
+_TOKEN_OF_ID = (
+    select(participants.c.token)
+    .join_from(identities, participants)
+    .where(identities.c.run_id == bindparam("run"), identities.c.recruiter_id == bindparam("recruiter_id"))
+)
+
+
+class TurnedAway(Exception):
+    def __init__(self, outcome: Literal["full", "barred"]) -> None:
+        self.outcome = outcome
+
+
+def new_ticket() -> str:
+    """Sent with the consent form, so that posting the form twice enrols one person even where there is no ID."""
+    return secrets.token_urlsafe(18)
+
+
+def token_of_returner(connection: Connection, run: Run, arrival: Arrival) -> str | None:
+    token: str | None = connection.scalar(_TOKEN_OF_ID, {"run": run.id, "recruiter_id": arrival.recruiter_id})
+    return token
+
+
+def cells_open_to(connection: Connection, run: Run, arrival: Arrival, status: str, per_cell: int) -> list[int]:
+    """The emptiest cells, or TurnedAway."""
+    if run.settings.bar_runs and arrival.recruiter_id is not None:
+        same_person = identities.c.recruiter_id == arrival.recruiter_id
+        earlier = (
+            select(runs.c.id).join_from(identities, runs).where(same_person, runs.c.name.in_(run.settings.bar_runs))
+        )
+        if connection.execute(earlier).first():
+            raise TurnedAway("barred")
+    cells = emptiest_cells(connection, run, per_cell) if status == "open" else []
+    if not cells:
+        raise TurnedAway("full")
+    return cells
+
+
+def enrol(db: Database, run: Run, arrival: Arrival, ticket: str, simulated: bool = False) -> str:
+    """Returns the participant's token, which is the one they already had if they are enrolled."""
+    digest = hashlib.sha256(f"{run.id}\n{arrival.recruiter_id}\n{ticket}".encode()).digest()
+    token = base64.urlsafe_b64encode(digest[:18]).decode()
+    with db.write() as connection:
+        # Updating the run's row locks it on both databases. Without that, people who arrive together overfill a cell.
+        status, per_cell = connection.execute(_LOCK_RUN, {"run": run.id}).one()
+        known = token_of_returner(connection, run, arrival) or connection.scalar(_HAS_TOKEN, {"token": token})
+        if known:
+            return known
+        cell = secrets.choice(cells_open_to(connection, run, arrival, status, per_cell))
+        participant_id = _add_participant(connection, run, cell, token, simulated)
+        if arrival.recruiter_id is not None:
+            identity = {"run_id": run.id, "recruiter_id": arrival.recruiter_id, "details": arrival.details}
+            connection.execute(insert(identities), {"participant_id": participant_id, **identity})
+    return token
+
+
+def count_decline(db: Database, run: Run) -> None:
+    with db.write() as connection:
+        connection.execute(update(runs).where(runs.c.id == run.id).values(declined=runs.c.declined + 1))
+
+
+def _add_participant(connection: Connection, run: Run, cell: int, token: str, simulated: bool) -> int:
+    now, seed = time.time(), secrets.randbits(63)
+    who = {"run_id": run.id, "label": new_label(), "token": token, "cell": cell, "simulated": simulated}
+    start = {
+        "status": "active",
+        "cursor": 0,
+        "turn": 1,
+        "quiz_failures": 0,
+        "flags": "",
+        "started_at": now,
+        "seen_at": now,
+    }
+    participant_id: int = connection.execute(
+        insert(participants).returning(participants.c.id), who | start
+    ).scalar_one()
+    plan = PLAN_JSON.dump_json(make_plan(run.study, run.study.cells[cell], seed)).decode()
+    connection.execute(insert(plans), {"participant_id": participant_id, "seed": seed, "plan": plan})
+    consent = {"participant_id": participant_id, "turn": 0, "kind": "consent", "flags": "", "answered_at": now}
+    connection.execute(insert(answers), consent)
+    return participant_id

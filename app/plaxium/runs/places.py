@@ -1,0 +1,54 @@
+"""Who holds a place: usable finishers, and people who were active lately. Others free theirs by themselves."""
+
+import time
+from typing import NamedTuple
+
+from sqlalchemy import Connection, and_, bindparam, func, select, update
+
+from plaxium.runs.run import Run
+from plaxium.store.tables import cells, participants
+
+IS_USABLE = and_(participants.c.status == "finished", participants.c.excluded.is_(None))
+
+_ACTIVE_CELLS = select(participants.c.cell).where(
+    participants.c.run_id == bindparam("run"),
+    participants.c.status == "active",
+    participants.c.seen_at > bindparam("since"),
+    participants.c.excluded.is_(None),
+)
+_USABLE = select(cells.c.usable).where(cells.c.run_id == bindparam("run")).order_by(cells.c.cell)
+
+_THE_CELL = update(cells).where(cells.c.run_id == bindparam("run"), cells.c.cell == bindparam("number"))
+_LOCK_CELL = _THE_CELL.values(usable=cells.c.usable)
+_RECOUNT = _THE_CELL.values(
+    usable=select(func.count())
+    .where(participants.c.run_id == cells.c.run_id, participants.c.cell == cells.c.cell, IS_USABLE)
+    .scalar_subquery()
+)
+
+
+class Places(NamedTuple):
+    usable: int
+    active: int
+
+
+def places_by_cell(connection: Connection, run: Run) -> list[Places]:
+    since = time.time() - 60 * run.settings.hold_minutes
+    # In this order, someone who finishes between the two queries is counted twice for a moment, and never missed.
+    active = connection.scalars(_ACTIVE_CELLS, {"run": run.id, "since": since}).all()
+    usable = connection.scalars(_USABLE, {"run": run.id})
+    return [Places(count, active.count(cell)) for cell, count in enumerate(usable)]
+
+
+def emptiest_cells(connection: Connection, run: Run, per_cell: int) -> list[int]:
+    """Empty when the run is full."""
+    taken = [sum(places) for places in places_by_cell(connection, run)]
+    fewest = min(taken)
+    return [cell for cell, count in enumerate(taken) if count == fewest < per_cell]
+
+
+def recount(connection: Connection, run_id: int, cell: int) -> None:
+    """Call in every transaction that changes who is usable."""
+    # The lock comes first so that, on PostgreSQL, the count sees a finisher who commits while we wait for it.
+    for statement in (_LOCK_CELL, _RECOUNT):
+        connection.execute(statement, {"run": run_id, "number": cell})

@@ -1,0 +1,87 @@
+"""The connection to SQLite or PostgreSQL."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from sqlalchemy import URL, Connection, Table, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from plaxium.errors import Refused
+from plaxium.settings import Settings
+from plaxium.store.migrate import migrate
+
+SQLITE_PRAGMAS = (
+    "busy_timeout = 20000",
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    "secure_delete = ON",  # erased data must not linger in free pages
+)
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.name = f"SQLite, {url.database}" if self.is_sqlite else f"PostgreSQL, {url.host or 'local'}/{url.database}"
+        # Parameters hold tokens and recruiter IDs, which must stay out of logged errors.
+        self.engine = create_engine(url, hide_parameters=True, pool_size=8)
+        if self.is_sqlite:
+            event.listen(self.engine, "connect", _configure_sqlite)
+        # SQLite has one writer, and those who wait for it poll. Threads queue here instead, which is fair and free.
+        self._writer: AbstractContextManager[Any] = Lock() if self.is_sqlite else nullcontext()
+
+    def read(self) -> Connection:
+        return self.engine.connect()
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends. Never nest two."""
+        with self._writer, self.engine.begin() as connection:
+            yield connection
+
+
+def open_database(settings: Settings) -> Database:
+    """The database that the settings name, created or brought up to date if need be."""
+    database = Database(database_url(settings))
+    try:
+        migrate(database.engine)
+    except DBAPIError as error:
+        raise Refused(f"The database ({database.name}) cannot be opened: {error.orig}") from error
+    return database
+
+
+def database_url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        try:
+            settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise Refused(f"The data folder {settings.home} cannot be used: {error.strerror}.") from error
+        return URL.create("sqlite", database=str(settings.home / "plaxium.db"))
+
+    examples = "postgresql://user:password@host/name or sqlite:////folder/file.db"
+    unusable = Refused(f"PLAXIUM_DATABASE_URL should look like {examples}.")
+    try:
+        url = make_url(settings.database_url)
+    except (ArgumentError, ValueError):
+        raise unusable from None
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise unusable
+    return url.set(database=str(Path(str(url.database)).resolve()))
+
+
+def insert_if_absent(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Inserts the rows whose keys are free. Safe when another host inserts the same ones at once."""
+    statement = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+    if rows:
+        connection.execute(statement.on_conflict_do_nothing(), rows)
+
+
+def _configure_sqlite(connection: Any, _: Any) -> None:
+    for pragma in SQLITE_PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

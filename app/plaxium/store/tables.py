@@ -1,0 +1,209 @@
+"""Every table. Times (`_at`) are seconds since 1970 in UTC. A change here needs a migration."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+_OPTIONAL_JSON = JSON(none_as_null=True)
+
+
+def _part_of(table: str, primary_key: bool = False) -> Column[int]:
+    """A reference to the row of `table` that this row belongs to, and is deleted with."""
+    owner = ForeignKey(f"{table}.id", ondelete="CASCADE")
+    return Column(f"{table.removesuffix('s')}_id", Integer, owner, nullable=False, primary_key=primary_key)
+
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("source", Text, nullable=False),  # real, pilot, simulated or imported
+    Column("status", Text, nullable=False),  # open, paused or closed
+    Column("per_cell", Integer, nullable=False),
+    Column("recruiter", Text, nullable=False),
+    Column("settings", Text, nullable=False),
+    Column("declined", Integer, nullable=False),
+    Column("launched_at", Double, nullable=False),
+    Column("unblinded_at", Double),
+    Column("posting", _OPTIONAL_JSON),  # the study or HIT at the recruiter, once it is posted
+    sqlite_autoincrement=True,  # an id is never used again, so a process can keep a run's study by id
+)
+
+# What a launch freezes. It is large and never changes, so it stands apart from the row that each enrolment locks.
+designs = Table(
+    "designs",
+    metadata,
+    _part_of("runs", primary_key=True),
+    Column("study", Text, nullable=False),
+    Column("files", JSON, nullable=False),  # the study files as written, by name
+    Column("prediction", JSON, nullable=False),
+)
+
+pictures = Table(
+    "pictures",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+cells = Table(
+    "cells",
+    metadata,
+    _part_of("runs", primary_key=True),
+    Column("cell", Integer, primary_key=True),
+    Column("usable", Integer, nullable=False),  # recounted on each change, so that enrolment need not count
+)
+
+participants = Table(
+    "participants",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _part_of("runs"),
+    Column("label", Text, nullable=False),  # the `participant` of pages and exports
+    Column("token", Text, unique=True),  # a credential: never shown to researchers, logged or exported
+    Column("cell", Integer, nullable=False),
+    Column("status", Text, nullable=False),  # active, finished, failed_quiz or withdrawn
+    Column("simulated", Boolean, nullable=False),
+    Column("cursor", Integer, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("quiz_failures", Integer, nullable=False),
+    Column("flags", Text, nullable=False),
+    Column("excluded", Text),  # the reason
+    Column("completion_code", Text, index=True),
+    Column("ratings", _OPTIONAL_JSON),  # a finisher's ratings by probe number, so that analysis reads one row a person
+    Column("started_at", Double),
+    Column("seen_at", Double),
+    Column("finished_at", Double),
+    UniqueConstraint("run_id", "label"),
+    Index(None, "run_id", "status", "seen_at"),
+    Index(None, "run_id", "cell", "status", "excluded"),
+    sqlite_autoincrement=True,
+)
+
+plans = Table(
+    "plans",
+    metadata,
+    _part_of("participants", primary_key=True),
+    Column("seed", BigInteger, nullable=False),
+    Column("plan", Text, nullable=False),
+)
+
+# Append-only, except for withdrawal and erasure.
+answers = Table(
+    "answers",
+    metadata,
+    _part_of("participants", primary_key=True),
+    Column("turn", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),  # consent, or the kind of step
+    Column("block", Integer),
+    Column("draw", Integer),
+    Column("probe", Integer),
+    Column("rating", Integer),
+    Column("value", _OPTIONAL_JSON),
+    Column("rt_ms", Integer),  # measured in the browser
+    Column("server_ms", BigInteger),  # since the answer before
+    Column("display_scale", Double),
+    Column("flags", Text, nullable=False),
+    Column("answered_at", Double),
+    sqlite_with_rowid=False,
+)
+
+identities = Table(
+    "identities",
+    metadata,
+    _part_of("participants", primary_key=True),
+    _part_of("runs"),
+    Column("recruiter_id", Text, nullable=False),
+    Column("details", JSON, nullable=False),
+    UniqueConstraint("recruiter_id", "run_id"),
+)
+
+# Written before a recruiter is asked to spend money or grant credit, so that nothing is asked for twice.
+payments = Table(
+    "payments",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _part_of("runs"),
+    Column("kind", Text, nullable=False),
+    Column("key", Text, nullable=False),  # never holds a recruiter ID, since the row outlives an erasure
+    Column("participant_id", Integer, ForeignKey("participants.id", ondelete="SET NULL"), index=True),
+    Column("amount_cents", BigInteger),
+    Column("status", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("details", JSON, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    UniqueConstraint("run_id", "kind", "key"),
+)
+
+audit_log = Table(
+    "audit_log",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("run", Text),
+    Column("participant", Text),
+    Column("detail", Text, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE")),
+    Column("arguments", JSON, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("progress", Double, nullable=False),
+    Column("result", _OPTIONAL_JSON),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# Studies that are being written in the dashboard.
+draft_files = Table(
+    "draft_files",
+    metadata,
+    Column("draft", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+    Column("updated_at", Double, nullable=False),
+)
+
+# What all hosts must agree on: the session key, the password's hash, whether first use has happened.
+shared_values = Table(
+    "shared_values",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+sign_in_attempts = Table(
+    "sign_in_attempts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("client", Text, nullable=False),
+    Column("at", Double, nullable=False),
+)

@@ -1,0 +1,99 @@
+"""The five kinds of block. A study is a list of them; each becomes one or more steps."""
+
+import hashlib
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
+
+from plaxium.study.fields import MAX_COUNT, Count, Label, Line, Markdown, Name, Names, Pictures, Seconds, Table
+
+Frame = Literal["category", "property", "random"]
+Status = Literal["positive", "negative", "unknown"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+class BaseBlock(Table):
+    name: Name | None = None
+    title: Line = ""
+    text: Markdown = ""
+    pictures: Pictures = ()
+    alt: Line = ""
+    population: Name | None = None
+    highlight: Literal["all", "common", "rare", "none"] = "all"
+    button: Label | None = None
+    wait_s: Seconds = 0
+    blank_s: Seconds = 0
+
+
+class Page(BaseBlock):
+    kind: Literal["page"]
+    show_sample: bool = False
+
+
+class SurveyQuestion(Table):
+    name: Name
+    text: Label
+    answer: Literal["text", "paragraph", "number", "choice"] = "text"
+    options: Annotated[tuple[Label, ...], Field(max_length=300)] = ()
+    min: float = 0
+    max: float = 1_000_000
+    required: bool = False
+
+
+class Survey(BaseBlock):
+    kind: Literal["survey"]
+    questions: Annotated[tuple[SurveyQuestion, ...], Field(min_length=1, max_length=50)]
+
+
+class QuizQuestion(Table):
+    text: Label
+    options: Annotated[tuple[Label, ...], Field(min_length=2, max_length=12)]
+    right: int
+    shuffle: bool = False
+
+    def value(self, option: str) -> str:
+        """What the page posts for an option: the same on every attempt, and no clue to which is right."""
+        return hashlib.sha256(f"{self.text}\n{option}".encode()).hexdigest()[:8]
+
+
+class Quiz(BaseBlock):
+    kind: Literal["quiz"]
+    questions: Annotated[tuple[QuizQuestion, ...], Field(min_length=1, max_length=20)]
+    back_to: Name
+    failure_title: Line = "Not quite"
+    failure_text: Markdown = (
+        "At least one answer was not right. Please read the instructions again, then have another go."
+    )
+    failure_wait_s: Seconds = 1
+
+
+class Sample(BaseBlock):
+    kind: Literal["sample"]
+    display: Literal["cards", "boxes", "together"] = "cards"
+    frame: Frame
+    positive: dict[Name, Count] = Field(default_factory=dict)
+    negative: dict[Name, Count] = Field(default_factory=dict)
+    unknown: dict[Name, Count] = Field(default_factory=dict)
+    shuffle: bool = True
+    captions: bool = True
+    boxes: Annotated[int, Field(ge=1, le=MAX_COUNT)] = 50
+    reveal_button: Label | None = None
+    last_text: Markdown | None = None
+
+    @property
+    def observations(self) -> list[tuple[str, Status]]:
+        """Item and status of each draw, in the file's order."""
+        return [(item, status) for status in STATUSES for item, n in getattr(self, status).items() for _ in range(n)]
+
+
+class Rate(BaseBlock):
+    kind: Literal["rate"]
+    items: Names
+    within: dict[Name, Name] = Field(default_factory=dict)
+    response: Literal["buttons", "radio"] = "buttons"
+    shuffle: bool = True
+    show_sample: bool = False
+
+
+Block = Page | Survey | Quiz | Sample | Rate
+BLOCK_KINDS: dict[str, type[Block]] = {"page": Page, "survey": Survey, "quiz": Quiz, "sample": Sample, "rate": Rate}

@@ -1,0 +1,79 @@
+"""Places the members of a population, to scale and without overlap. The same population always looks the same."""
+
+import math
+import random
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from plaxium.study.tasks import Item, Population
+
+GAP_CM = 0.22
+GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+
+
+class Member(NamedTuple):
+    group: str
+    picture: str
+    diameter_cm: float
+    x_cm: float = 0  # of its centre
+    y_cm: float = 0
+
+
+@dataclass(frozen=True)
+class Layout:
+    width_cm: float
+    height_cm: float
+    members: tuple[Member, ...]
+
+
+def lay_out(population: Population, items: Mapping[str, Item]) -> Layout:
+    groups = []
+    for name, group in sorted(population.groups.items(), key=lambda entry: entry[1].count):
+        members = []
+        for number in range(group.count):
+            rounds, place = divmod(number, len(group.items))
+            item = items[group.items[place]]
+            members.append(Member(name, item.pictures[rounds % len(item.pictures)], item.diameter_cm or 1))
+        random.Random(0).shuffle(members)
+        groups.append(members)
+    placed = list(_cluster(groups) if population.layout == "cluster" else _columns(groups))
+
+    left = min(member.x_cm - member.diameter_cm / 2 for member in placed)
+    top = min(member.y_cm - member.diameter_cm / 2 for member in placed)
+    placed = [member._replace(x_cm=member.x_cm - left, y_cm=member.y_cm - top) for member in placed]
+    width = max(member.x_cm + member.diameter_cm / 2 for member in placed)
+    height = max(member.y_cm + member.diameter_cm / 2 for member in placed)
+    return Layout(width, height, tuple(placed))
+
+
+def _cluster(groups: list[list[Member]]) -> list[Member]:
+    """The rarest in the middle; each of the others at the next free spot on a sunflower spiral."""
+    placed: list[Member] = []
+    spot = 0
+    for member in (member for group in groups for member in group):
+        while True:
+            radius, angle = 0.2 * math.sqrt(spot), spot * GOLDEN_ANGLE
+            x, y = 1.3 * radius * math.cos(angle), radius * math.sin(angle)
+            spot += 1
+            if all(
+                math.hypot(x - other.x_cm, y - other.y_cm) >= (member.diameter_cm + other.diameter_cm) / 2 + GAP_CM
+                for other in reversed(placed)
+            ):
+                break
+        placed.append(member._replace(x_cm=x, y_cm=y))
+    return placed
+
+
+def _columns(groups: list[list[Member]]) -> Iterator[Member]:
+    """Each group in columns of its own, the rarest on the left."""
+    rows = math.ceil(math.sqrt(max(map(len, groups))))
+    left = 0.0
+    for group in filter(None, groups):
+        pitch = max(member.diameter_cm for member in group) + GAP_CM / 2
+        for number, member in enumerate(group):
+            column, row = divmod(number, rows)
+            yield member._replace(
+                x_cm=left + (column + 0.5) * pitch, y_cm=(row - (min(rows, len(group)) - 1) / 2) * pitch
+            )
+        left += math.ceil(len(group) / rows) * pitch + 4 * GAP_CM

@@ -1,0 +1,96 @@
+"""A resolved study: includes read, and the blocks of every cell written out. A run stores exactly this."""
+
+from functools import cached_property
+from typing import Annotated, NamedTuple
+
+from pydantic import Field, StringConstraints
+
+from plaxium.study.blocks import Block, Rate, Survey, SurveyQuestion
+from plaxium.study.fields import Label, Line, Markdown, Name, Names, Spellings, Table
+from plaxium.study.tasks import Item, Population, Task
+from plaxium.study.wording import Wording
+
+
+class Consent(Table):
+    title: Label = "Before you begin"
+    text: Markdown
+    agree: Label = "I agree to take part"
+    decline: Label = "I do not agree"
+
+
+class Debrief(Table):
+    title: Label = "Thank you"
+    text: Markdown = ""
+
+
+class Outline(Table):
+    """The part of a study file that is the same in every cell."""
+
+    title: Label
+    description: Line = ""
+    language: Annotated[str, StringConstraints(pattern=r"^[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8})*$")] = "en"
+    right_to_left: bool = False
+    minutes: Annotated[float, Field(gt=0, le=600)] = 8
+    published: Name | None = None
+    factors: Annotated[dict[Name, Names], Field(max_length=6)] = Field(default_factory=dict)
+    tasks: Annotated[dict[Name, Task], Field(min_length=1, max_length=10)]
+    consent: Consent
+    debrief: Debrief = Debrief()
+    wording: Wording = Wording()
+    aliases: dict[Name, Spellings] = Field(default_factory=dict)
+
+    @cached_property
+    def items(self) -> dict[str, Item]:
+        return {name: item for task in self.tasks.values() for name, item in task.items.items()}
+
+    @cached_property
+    def task_of(self) -> dict[str, str]:
+        """Item name to task name."""
+        return {item: name for name, task in self.tasks.items() for item in task.items}
+
+
+class Cell(Table):
+    levels: dict[str, str]
+    populations: dict[str, Population]
+    blocks: tuple[Annotated[Block, Field(discriminator="kind")], ...]
+
+    @property
+    def label(self) -> str:
+        return ", ".join(self.levels.values()) or "everyone"
+
+    def index_of(self, block_name: str) -> int:
+        return [block.name for block in self.blocks].index(block_name)
+
+
+class Probe(NamedTuple):
+    """One rating that a participant gives: an item, under the levels of any within-participant factors."""
+
+    task: str
+    within: tuple[tuple[str, str], ...]
+    item: str
+
+
+class Study(Outline):
+    name: str
+    cells: tuple[Cell, ...]
+    pictures: dict[str, str]  # the name in the file -> the stored name, which is a digest of the content
+
+    def probe(self, block: Rate, item: str) -> Probe:
+        return Probe(self.task_of[item], tuple(sorted(block.within.items())), item)
+
+    @cached_property
+    def probes(self) -> dict[Probe, int]:
+        """Every probe of every cell, numbered. Stored ratings refer to these numbers, so the order must never change."""
+        rate_blocks = (block for cell in self.cells for block in cell.blocks if isinstance(block, Rate))
+        distinct = dict.fromkeys(self.probe(block, item) for block in rate_blocks for item in block.items)
+        return {probe: number for number, probe in enumerate(distinct)}
+
+    @cached_property
+    def within_factors(self) -> dict[str, tuple[str, ...]]:
+        pairs = dict.fromkeys(pair for probe in self.probes for pair in probe.within)
+        return {factor: tuple(level for name, level in pairs if name == factor) for factor, _ in pairs}
+
+    @cached_property
+    def survey_questions(self) -> dict[str, SurveyQuestion]:
+        surveys = (block for cell in self.cells for block in cell.blocks if isinstance(block, Survey))
+        return {question.name: question for survey in surveys for question in survey.questions}

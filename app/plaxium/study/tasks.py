@@ -1,0 +1,63 @@
+"""A task: the things that participants see and rate, the scale they use, and the model that predicts them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from plaxium.study.fields import MAX_POSITIONS, Count, Label, Line, Name, Names, Pictures, Table
+
+ModelName = Literal["frames", "interval", "numbers", "animals"]
+
+
+class Item(Table):
+    position: Annotated[float, Field(ge=1, le=MAX_POSITIONS, multiple_of=0.5)]
+    label: Line = ""
+    pictures: Pictures = ()
+    mirror: bool = False
+    alt: Line = ""
+    diameter_cm: Annotated[float, Field(ge=0.05, le=3.2)] | None = None
+
+
+class Scale(Table):
+    min: Annotated[int, Field(ge=-100, le=100)] = 1
+    max: Annotated[int, Field(ge=-100, le=100)] = 10
+    low: Line = ""
+    high: Line = ""
+
+    @property
+    def points(self) -> range:
+        return range(self.min, self.max + 1)
+
+
+class Captions(Table):
+    positive: Label = "Yes"
+    negative: Label = "No"
+    unknown: Label = "Unknown"
+
+
+class Task(Table):
+    model: ModelName = "frames"
+    positions: Annotated[int, Field(ge=1, le=MAX_POSITIONS)] = 10
+    parameters: dict[Name, float] = Field(default_factory=dict)
+    model_note: Line = ""
+    scale: Scale = Scale()
+    captions: Captions = Captions()
+    items: Annotated[dict[Name, Item], Field(min_length=1, max_length=500)]
+
+
+class Group(Table):
+    items: Names
+    count: Count
+
+
+class Population(Table):
+    """A picture of how common each kind of thing is. It also sets the model's base rates."""
+
+    layout: Literal["cluster", "columns"] = "cluster"
+    alt: Label
+    groups: Annotated[dict[Name, Group], Field(min_length=1, max_length=6)]
+
+    def standing(self, name: str) -> Literal["common", "rare"] | None:
+        """How a group's count compares with the mean of the others; None for a tie or a lone group."""
+        excess = self.groups[name].count * len(self.groups) - sum(group.count for group in self.groups.values())
+        return "common" if excess > 0 else "rare" if excess < 0 else None

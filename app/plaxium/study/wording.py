@@ -1,0 +1,43 @@
+"""Every word that participants see outside a study's own blocks. A study's [wording] table replaces any of them."""
+
+from plaxium.study.fields import Label, Table
+
+
+class Wording(Table):
+    page_title: Label = "Reasoning study"
+    go_on: Label = "Continue"
+    progress: Label = "Progress"
+    optional: Label = "optional"
+    pilot: Label = "Trial version"
+    preview: Label = "This is a preview. Accept the task to begin."
+    box: Label = "Box"
+    opened_box: Label = "Opened box"
+    not_revealed: Label = "Not shown yet"
+    reread: Label = "Read the instructions again"
+    needs_script: Label = "Please turn on JavaScript: this study uses it to time its screens."
+    reconnecting: Label = "Reconnecting… Please keep this page open. The study will carry on by itself."
+    choose_answer: Label = "That answer was not one of the choices, so it was not saved. Please choose again."
+    answer_needed: Label = "Please answer this question:"
+    number_needed: Label = "Please give a number in this range:"
+    answer_too_long: Label = "Please shorten your answer to this question:"
+    completion_code: Label = "Your completion code"
+    leave: Label = "Finish and return"
+    withdraw: Label = "Withdraw my data"
+    withdraw_warning: Label = "This deletes all of your answers and ends the study for you. It cannot be undone."
+    withdraw_confirm: Label = "Yes, delete my answers"
+    withdrawn_title: Label = "Your answers have been deleted"
+    withdrawn: Label = "You have withdrawn from this study. Thank you for your time."
+    declined_title: Label = "Thank you for your interest"
+    declined: Label = "You chose not to take part, and nothing about you has been stored."
+    failed_quiz_title: Label = "The study ends here"
+    failed_quiz: Label = "Some of your answers about the instructions were not right, so we cannot go on. Thank you."
+    full_title: Label = "This study is not taking new participants"
+    full: Label = "We are sorry: there is no place for you at the moment. Thank you for your interest."
+    barred_title: Label = "You have taken part in a related study"
+    barred: Label = "This study needs people who have not seen the task before. Thank you for your interest."
+    missing_id_title: Label = "This link is incomplete"
+    missing_id: Label = (
+        "It does not say who you are, so we could not credit you. Please go back to the site where you found the "
+        "study and open it from there. If this happens again, tell the researcher that this part of the link is "
+        "missing or not filled in:"
+    )
