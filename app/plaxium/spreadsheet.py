@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, pairwise
 from typing import BinaryIO
 
@@ -17,7 +18,7 @@ MAX_ROWS = 1_000_000
 SEPARATORS = ",;\t"
 _LOOK_AHEAD = 50  # Rows from which the separator and the header are judged.
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,15 +33,24 @@ class Row:
         return self.cells[column] if column < len(self.cells) else ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     header: Row
     rows: list[Row]
     separator: str
 
     def column(self, name: str) -> int | None:
-        """The first column with this heading, in any letter case."""
-        return next((i for i, cell in enumerate(self.header.cells) if cell.casefold() == name.casefold()), None)
+        """The first column with this heading, however it is typed."""
+        return next((i for i, cell in enumerate(self.header.cells) if plain_name(cell) == plain_name(name)), None)
+
+    def columns(self, *names: str) -> list[int]:
+        """The columns with these headings, each of which must stand exactly once."""
+        headings = [plain_name(cell) for cell in self.header.cells]
+        for name in names:
+            if (count := headings.count(plain_name(name))) != 1:
+                fault = f"has {count} columns named" if count else "has no column"
+                raise Refused(f"The header on line {self.header.line} {fault} {name!r}. It needs: {', '.join(names)}.")
+        return [headings.index(plain_name(name)) for name in names]
 
     def place(self, row: Row, column: int) -> str:
         """Where a cell is, for a message."""
@@ -49,13 +59,29 @@ class Table:
     def number(self, row: Row, column: int) -> float:
         """A cell as a finite number, written with a decimal point or a decimal comma."""
         text = row.cell(column).replace("−", "-")
-        if self.separator != ";" and _THOUSANDS.fullmatch(text):
-            point, whole = text.replace(",", "."), text.replace(",", "")
-            raise Refused(f"{self.place(row, column)}: {text} could mean {point} or {whole}. Write one of those.")
-        if not _NUMBER.fullmatch(text) or not math.isfinite(number := float(text.replace(",", "."))):
+        if (grouped := _THOUSANDS.fullmatch(text)) and grouped[1] not in self._decimal_marks:
+            small, whole = float(text.replace(",", ".")), text.replace(grouped[1], "")
+            raise Refused(f"{self.place(row, column)}: {text} could mean {small:g} or {whole}. Write one of those.")
+        if not is_number(text) or not math.isfinite(number := float(text.replace(",", "."))):
             found = repr(text[:40]) if text else "an empty cell"
             raise Refused(f"{self.place(row, column)}: expected a number, but found {found}.")
         return number
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """Those of the numbers that cannot be thousands. Failing any, the one that usually goes with the separator."""
+        cells = {cell for row in self.rows for cell in row.cells}
+        plain = "".join(cell for cell in cells if is_number(cell) and not _THOUSANDS.fullmatch(cell))
+        return {mark for mark in ".," if mark in plain} or {"," if self.separator == ";" else "."}
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def plain_name(name: str) -> str:
+    """A name without what people vary when they type it: letter case, spaces and underscores."""
+    return " ".join(name.replace("_", " ").casefold().split())
 
 
 def read_table(source: bytes | BinaryIO, max_bytes: int = MAX_BYTES) -> Table:
@@ -105,14 +131,14 @@ def _cells_left_joined(text: str, separator: str) -> int:
     """The wrong separator leaves the right one inside the cells. A decimal comma does not count."""
     others = set(SEPARATORS) - {separator}
     rows = islice(_rows(text[: csv.field_size_limit()], separator, strict=False), _LOOK_AHEAD)
-    return sum(not others.isdisjoint(cell) and not _NUMBER.fullmatch(cell) for row in rows for cell in row.cells)
+    return sum(not others.isdisjoint(cell) and not is_number(cell) for row in rows for cell in row.cells)
 
 
 def _header_index(rows: list[Row]) -> int:
     """A title is mostly empty, or is followed by a wider row of words."""
     filled = [sum(map(bool, row.cells)) for row in rows]
     for index, (row, below) in enumerate(pairwise(rows)):
-        header_below = _extent(below) > _extent(row) and not any(_NUMBER.fullmatch(cell) for cell in below.cells)
+        header_below = _extent(below) > _extent(row) and not any(map(is_number, below.cells))
         if 2 * filled[index] > max(filled) and not header_below:
             return index
     return filled.index(max(filled))

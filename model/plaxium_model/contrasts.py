@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import fmean
 
-from plaxium_model.paper import POSITIONS, SAMPLE_SIZES
+from plaxium_model.paper import CONDITIONS, POSITIONS, SAMPLE_SIZES, Key
 from plaxium_model.prediction import Prediction
 
 
@@ -24,16 +25,16 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Draw:
-    """The predictions under one set of parameters, keyed like `paper.CONDITIONS`."""
+    """One set of parameters. `predict` takes a key of `paper.CONDITIONS`."""
 
-    predictions: dict[tuple[str, str, str], Prediction]
+    predict: Callable[[Key], Prediction]
 
     def mean(self, experiment: str, frame: str, level: object, first: int = 1, last: int = POSITIONS) -> Quantity:
-        prediction, span = self.predictions[experiment, frame, str(level)], slice(first - 1, last)
-        return Quantity(float(prediction.mean[span].mean()), float(prediction.error[span].mean()))
+        prediction, span = self.predict((experiment, frame, str(level))), slice(first - 1, last)
+        return Quantity(fmean(prediction.mean[span]), fmean(prediction.error[span]))
 
     def frame_effect(self, experiment: str) -> Quantity:
-        levels = [level for name, frame, level in self.predictions if (name, frame) == (experiment, "category")]
+        levels = [level for name, frame, level in CONDITIONS if (name, frame) == (experiment, "category")]
         return _total(self.mean(experiment, "category", v) - self.mean(experiment, "property", v) for v in levels)
 
     def drop_with_negatives(self, frame: str) -> Quantity:

@@ -28,8 +28,9 @@ def rocks_with_base_rate(frame: str, small_alpha: float) -> Condition:
     return Condition([Sample(frame, _counts(4, 5))], {1: small_alpha, 2: small_alpha})
 
 
-# (experiment, frame, level of the experiment's other factor) -> condition
-CONDITIONS: dict[tuple[str, str, str], Condition] = {
+Key = tuple[str, str, str]  # Experiment, frame, and level of the experiment's other factor.
+
+CONDITIONS: dict[Key, Condition] = {
     **{
         ("E1", frame, evidence): birds(frame, negatives)
         for frame in FRAMES

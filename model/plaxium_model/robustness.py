@@ -2,16 +2,22 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
 from plaxium_model import paper
-from plaxium_model.contrasts import CONTRASTS, Draw, Quantity
+from plaxium_model.condition import Condition
+from plaxium_model.contrasts import CONTRASTS, Contrast, Draw, Quantity
 from plaxium_model.errors import ModelError, UnreliableEstimate
+from plaxium_model.gaussian_process import predict
+from plaxium_model.inputs import Parameters
 from plaxium_model.models import FRAMES_MODEL
+from plaxium_model.prediction import Prediction
 from plaxium_model.progress import Progress, silent
 
 MAX_DRAWS = 100_000
+ROUGH, ACCURATE = 0.03, 0.005  # Tolerances of a prediction.
 TIE = 1e-12  # Rounding error: a smaller difference is no difference.
 
 
@@ -48,12 +54,12 @@ def check_robustness(draws: int = 1000, seed: int = 0, progress: Progress = sile
     refused = 0
     for done in range(1, draws + 1):
         try:
-            draw = _draw(rng)
+            verdicts = _judge(*_draw(rng))
         except UnreliableEstimate:
             refused += 1
         else:
-            for contrast, count in zip(CONTRASTS, counts, strict=True):
-                count.update(_verdicts(contrast.margins(draw)))
+            for count, verdict in zip(counts, verdicts, strict=True):
+                count.update(verdict)
         progress(done, draws)
     tallies = (
         Tally(contrast.claim, contrast.published, count["holds"], count["ties"], count["fails"], count["close"])
@@ -62,18 +68,34 @@ def check_robustness(draws: int = 1000, seed: int = 0, progress: Progress = sile
     return Robustness(draws, seed, refused, tuple(tallies))
 
 
-def _draw(rng: np.random.Generator) -> Draw:
+def _draw(rng: np.random.Generator) -> tuple[Parameters, dict[paper.Key, Condition]]:
     """As in the paper: mu is standard normal, and the others are exponential round their published values."""
     values = {
         parameter.name: rng.exponential(parameter.default) if parameter.logarithmic else rng.normal()
         for parameter in FRAMES_MODEL.parameters
     }
     factor = rng.uniform(1, 100)
-    conditions = {key: condition for key, condition in paper.CONDITIONS.items() if key[0] in ("E1", "E2")}
-    for frame in paper.FRAMES:
-        conditions["E4", frame, "large_common"] = paper.rocks_with_base_rate(frame, values["alpha"] / factor)
-        conditions["E4", frame, "large_rare"] = paper.rocks_with_base_rate(frame, values["alpha"] * factor)
-    return Draw({key: FRAMES_MODEL.predict(condition, values) for key, condition in conditions.items()})
+    conditions = paper.CONDITIONS | {
+        ("E4", frame, base_rate): paper.rocks_with_base_rate(frame, values["alpha"] * times)
+        for frame in paper.FRAMES
+        for base_rate, times in (("large_common", 1 / factor), ("large_rare", factor))
+    }
+    return Parameters(**values), conditions
+
+
+def _judge(parameters: Parameters, conditions: dict[paper.Key, Condition]) -> list[list[str]]:
+    """Rough predictions settle most contrasts. Only those that they leave close are computed accurately."""
+
+    @cache
+    def prediction(tolerance: float, key: paper.Key) -> Prediction:
+        if tolerance < ROUGH and (rough := prediction(ROUGH, key)).error.max() < tolerance:
+            return rough
+        return predict(conditions[key].samples, conditions[key].with_base_rates(parameters), tolerance=tolerance)
+
+    def verdicts(contrast: Contrast, tolerance: float) -> list[str]:
+        return _verdicts(contrast.margins(Draw(partial(prediction, tolerance))))
+
+    return [verdicts(c, ACCURATE) if "close" in (first := verdicts(c, ROUGH)) else first for c in CONTRASTS]
 
 
 def _verdicts(margins: list[Quantity]) -> list[str]:

@@ -89,7 +89,7 @@ def curves_chart(
         elif lower != upper:
             traces.insert(0, _band(one, x, lower, upper))
         traces.append(trace)
-    x_axis = _axis(x_title) | {"showgrid": False}
+    x_axis = _axis(x_title) | {"showgrid": False, "ticklabeloverflow": "allow"}
     if ticks:
         x_axis |= {"tickvals": _plain(ticks), "ticktext": [escape(name) for name in ticks.values()]}
     figure = {"data": traces, "layout": _layout(x_axis, _axis(y_title, y_range))}
@@ -193,7 +193,7 @@ def _layout(x_axis: Json, y_axis: Json) -> Json:
         "xaxis": x_axis,
         "yaxis": y_axis,
         "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#222"},
-        "margin": {"l": 48, "r": 8, "t": 8, "b": 40},
+        "margin": {"l": 48, "r": 16, "t": 8, "b": 40},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "tracegroupgap": 0, "font": {"size": 12}},
         "hovermode": "closest",
         "dragmode": False,

@@ -4,52 +4,67 @@ import math
 from typing import BinaryIO
 
 from plaxium.errors import Refused
-from plaxium.spreadsheet import Row, Table, read_table
+from plaxium.spreadsheet import Row, Table, is_number, plain_name, read_table
 from plaxium_model import RULES
 from plaxium_model.hypotheses.examples import unknown_name
+from plaxium_model.hypotheses.taxonomy import MAX_ITEMS
 
 MAX_BYTES = 1_000_000
 BLANKS = {"", "-", "–", "—", ".", "na", "n/a", "#n/a", "nan"}
 
 
 def read_similarity(source: bytes | BinaryIO) -> tuple[list[str], list[list[float]]]:
-    """Names head the columns, and begin the rows in any order. Without row names, rows follow the columns' order.
+    """Names head the columns and label the rows, in any order. Without row names, rows follow the columns' order.
 
-    A blank cell is NaN.
+    A blank cell is NaN. A column of remarks is left out.
     """
     table = read_table(source, MAX_BYTES)
-    named_rows = not table.header.cells[0] or len(table.rows) != sum(map(bool, table.header.cells))
-    columns = [i for i, name in enumerate(table.header.cells) if name and (i or not named_rows)]
-    names = [table.header.cells[i] for i in columns]
-    rows = _in_order_of(names, table) if named_rows else table.rows
-    return names, [
+    labels = _label_column(table)
+    columns = [i for i, name in enumerate(table.header.cells) if name and i != labels]
+    rows = table.rows
+    if labels is not None:
+        by_name = _rows_by_name(rows, labels, [table.header.cell(i) for i in columns], "column named")
+        columns = [i for i in columns if table.header.cell(i) in by_name or any(is_number(r.cell(i)) for r in rows)]
+        if missing := [table.header.cell(i) for i in columns if table.header.cell(i) not in by_name]:
+            raise Refused(f"The matrix has a column for {missing[0]!r}, but no row.")
+        rows = [by_name[table.header.cell(i)] for i in columns]
+    return [table.header.cell(i) for i in columns], [
         [math.nan if row.cell(i).casefold() in BLANKS else table.number(row, i) for i in columns] for row in rows
     ]
 
 
-def _in_order_of(names: list[str], table: Table) -> list[Row]:
-    rows = _rows_by_name(table.rows, 0, names, "column named")
-    if missing := [name for name in names if name not in rows]:
-        raise Refused(f"The matrix has a column for {missing[0]!r}, but no row.")
-    return [rows[name] for name in names]
+def _label_column(table: Table) -> int | None:
+    """The column that names the rows: the one that repeats most of the headings."""
+    if not table.rows:
+        raise Refused("The matrix has a header, but no rows.")
+    headings = [plain_name(cell) for cell in table.header.cells if cell]
+    if (size := max(len(table.header.cells), len(table.rows))) > 2 * MAX_ITEMS:
+        raise Refused(f"The matrix has {size:,} rows or columns, and a taxonomy takes at most {MAX_ITEMS} items.")
+    values = {i: {plain_name(row.cell(i)) for row in table.rows} - BLANKS for i in range(len(table.header.cells))}
+    # Items may be numbered, so a headed column of numbers holds names only if there is a column to spare.
+    spare = len(headings) > len(table.rows)
+    candidates = [
+        column
+        for column, cells in values.items()
+        if cells and (spare or not table.header.cell(column) or not any(map(is_number, cells)))
+    ]
+    return max(candidates, key=lambda column: len(values[column].intersection(headings)), default=None)
 
 
 def read_rule_weights(source: bytes | BinaryIO) -> dict[str, float]:
     """A table with the columns `rule` and `weight`."""
     table = read_table(source, MAX_BYTES)
-    rule, weight = table.column("rule"), table.column("weight")
-    if rule is None or weight is None:
-        raise Refused(f"Line {table.header.line} must be a header with the columns 'rule' and 'weight'.")
+    rule, weight = table.columns("rule", "weight")
     return {
         name: table.number(row, weight) for name, row in _rows_by_name(table.rows, rule, list(RULES), "rule").items()
     }
 
 
 def _rows_by_name(rows: list[Row], column: int, names: list[str], kind: str) -> dict[str, Row]:
-    spelling = {" ".join(name.casefold().split()): name for name in names}
+    spelling = {plain_name(name): name for name in names}
     found: dict[str, Row] = {}
     for row in rows:
-        name = spelling.get(" ".join(row.cell(column).casefold().split()))
+        name = spelling.get(plain_name(row.cell(column)))
         if name is None:
             raise Refused(f"Line {row.line}: {unknown_name(kind, row.cell(column), names)}")
         if name in found:

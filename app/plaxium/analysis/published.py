@@ -6,6 +6,7 @@ collected by Hayes, Banner, Forrester & Navarro and published at github.com/djna
 
 import csv
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -86,3 +87,7 @@ def published_curves(experiment: str) -> tuple[PublishedCurve, ...]:
 def curves_of(*experiments: str) -> list[Curve]:
     """The experiments' curves, ready for fitting."""
     return [published.curve for experiment in experiments for published in published_curves(experiment)]
+
+
+def curves_by_experiment(experiments: Iterable[str]) -> dict[str, list[Curve]]:
+    return {experiment: curves_of(experiment) for experiment in experiments}

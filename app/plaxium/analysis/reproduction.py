@@ -12,6 +12,14 @@ from plaxium.analysis.report import render_report
 from plaxium_model import FRAMES_MODEL, Fit, Progress, Robustness, check_robustness, fit, paper, score
 from plaxium_model.models import Values
 
+LEVEL_TITLES = {
+    "positive": "positive evidence only",
+    "positive_negative": "positive and negative evidence",
+    "large_common": "large rocks are common",
+    "large_rare": "large rocks are rare",
+    **{str(size): f"after {size} rocks" for size in paper.SAMPLE_SIZES},
+}
+
 
 @dataclass(frozen=True)
 class Reproduction:
@@ -19,7 +27,7 @@ class Reproduction:
     robustness: Robustness
 
     def summary(self) -> dict[str, Any]:
-        sources = {name: published.curves_of(name) for name in published.EXPERIMENTS}
+        sources = published.curves_by_experiment(published.EXPERIMENTS)
         return {
             "parameters": FRAMES_MODEL.defaults,
             "paper_r": paper.CORRELATIONS,
@@ -47,6 +55,7 @@ class Reproduction:
             "report/reproduction.html",
             "Sampling frames: the model results, recomputed",
             published=published,
+            parameters=FRAMES_MODEL.parameters,
             curves={name: _curve_charts(name) for name in published.EXPERIMENTS},
             scatters=[_scatter("Published parameters", None), _scatter("Fitted parameters", self.fitted.values)],
             summary=self.summary(),
@@ -64,7 +73,7 @@ def _curve_charts(experiment: str) -> list[Chart]:
     ticks = dict(zip(cells[0].positions, cells[0].items, strict=True))
     return [
         curves_chart(
-            f"{experiment}, {factor}: {level}".replace("_", " "),
+            f"{experiment}: {LEVEL_TITLES[level]}",
             [series for cell in cells if cell.levels[factor] == level for series in _people_and_model(cell)],
             ticks,
         )

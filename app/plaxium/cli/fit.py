@@ -1,6 +1,6 @@
 """`plaxium fit`"""
 
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -20,7 +20,14 @@ from plaxium_model.fitting.intervals import MAX_RESAMPLES, MIN_RESAMPLES, RESAMP
     metavar="E1,E2",
     multiple=True,
     callback=split_words,
-    help="The published experiments to fit. The others are predicted.  [default: E1,E2,E4]",
+    help="The published experiments to fit. The others are predicted.  [default, with no --means: E1,E2,E4]",
+)
+@click.option(
+    "--means",
+    type=(str, click.File("rb")),
+    metavar="STUDY FILE",
+    multiple=True,
+    help="Your own cell means: a CSV file with the study's factors, item, mean, n and sd. Repeatable.",
 )
 @click.option(
     "--free",
@@ -44,6 +51,7 @@ from plaxium_model.fitting.intervals import MAX_RESAMPLES, MIN_RESAMPLES, RESAMP
 @refusing_model_errors()
 def fit(
     experiments: list[str],
+    means: tuple[tuple[str, BinaryIO], ...],
     free: list[str],
     model: plaxium_model.Model,
     resamples: int,
@@ -60,9 +68,10 @@ def fit(
     \b
     plaxium fit --published E1,E2,E4
     plaxium fit --published E2 --free rho,alpha
+    plaxium fit --means sodor-e2 means.csv
     plaxium fit --compare
     """
-    to_fit, to_predict = _sources(experiments)
+    to_fit, to_predict = _sources(experiments, means)
     values = given(parameters)
     if compare:
         if free or values:
@@ -84,11 +93,25 @@ def fit(
     (echo_json if as_json else _echo_fit)(result)
 
 
-def _sources(experiments: list[str]) -> tuple[fits.Sources, fits.Sources]:
+def _sources(experiments: list[str], means: tuple[tuple[str, BinaryIO], ...]) -> tuple[fits.Sources, fits.Sources]:
     """The curves to fit, and the curves only to predict."""
-    chosen = [name.upper() for name in experiments] or list(published.MODELLED)
-    others = [name for name in published.EXPERIMENTS if name not in chosen]
-    return {name: published.curves_of(name) for name in chosen}, {name: published.curves_of(name) for name in others}
+    own = {file.name: _read_means(study, file) for study, file in means}
+    if len(own) < len(means):
+        raise Refused("--means names the same file twice.")
+    chosen = [name.upper() for name in experiments] or ([] if own else list(published.MODELLED))
+    others = [name for name in published.EXPERIMENTS if chosen and name not in chosen]
+    return own | published.curves_by_experiment(chosen), published.curves_by_experiment(others)
+
+
+def _read_means(study: str, file: BinaryIO) -> list[plaxium_model.Curve]:
+    from plaxium.analysis.cell_means import read_cell_means  # Study files are slow to import.
+    from plaxium.study.loading import load_study
+
+    loaded = load_study(study)
+    try:
+        return read_cell_means(loaded.study, file)
+    except Refused as refusal:
+        raise Refused(f"{file.name}: {refusal}") from refusal
 
 
 def _echo_fit(result: dict[str, Any]) -> None:

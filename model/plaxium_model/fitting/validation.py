@@ -12,8 +12,8 @@ from plaxium_model.fitting.curve import Curve, all_means
 from plaxium_model.fitting.estimate import Fit, fit
 from plaxium_model.fitting.score import root_mean_square
 from plaxium_model.fitting.search import least_squares
-from plaxium_model.prediction import Array
 from plaxium_model.models import MODELS, Model
+from plaxium_model.prediction import Array
 from plaxium_model.progress import Progress, portion, silent
 
 FOLDS = 5
