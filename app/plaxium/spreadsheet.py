@@ -18,6 +18,7 @@ MAX_ROWS = 1_000_000
 SEPARATORS = ",;\t"
 _LOOK_AHEAD = 50  # Rows from which the separator and the header are judged.
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+_WHOLE = re.compile(r"^(\d+)[.,]0+$")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -49,7 +50,7 @@ class Table:
         for name in names:
             if (count := headings.count(plain_name(name))) != 1:
                 fault = f"has {count} columns named" if count else "has no column"
-                raise Refused(f"The header on line {self.header.line} {fault} {name!r}. It needs: {', '.join(names)}.")
+                raise Refused(f"The header on line {self.header.line} {fault} {name!r}.")
         return [headings.index(plain_name(name)) for name in names]
 
     def place(self, row: Row, column: int) -> str:
@@ -80,8 +81,8 @@ def is_number(cell: str) -> bool:
 
 
 def plain_name(name: str) -> str:
-    """A name without what people vary when they type it: letter case, spaces and underscores."""
-    return " ".join(name.replace("_", " ").casefold().split())
+    """A name without what people and programs vary: letter case, spaces, underscores, and the end of 12.0."""
+    return _WHOLE.sub(r"\1", " ".join(name.replace("_", " ").casefold().split()))
 
 
 def read_table(source: bytes | BinaryIO, max_bytes: int = MAX_BYTES) -> Table:

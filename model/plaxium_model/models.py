@@ -13,6 +13,9 @@ from plaxium_model.prediction import Prediction
 
 Values = Mapping[str, float]
 
+# Tolerances of a prediction. They give the same result for usual parameters; for extreme ones, rough is far quicker.
+ACCURATE, ROUGH = 0.005, 0.03
+
 
 @dataclass(frozen=True)
 class FreeParameter:
@@ -46,10 +49,12 @@ class FreeParameter:
 
 @dataclass(frozen=True)
 class Model:
+    """`compute` takes a condition, a value for every parameter, and the numerical error to stay below."""
+
     name: str
     label: str
     parameters: tuple[FreeParameter, ...]
-    compute: Callable[[Condition, Values], Prediction] = field(repr=False)
+    compute: Callable[[Condition, Values, float], Prediction] = field(repr=False)
 
     @property
     def defaults(self) -> dict[str, float]:
@@ -65,19 +70,20 @@ class Model:
         self.check_names(values or {})
         return self.defaults | {name: finite_number(name, value) for name, value in (values or {}).items()}
 
-    def predict(self, condition: Condition, values: Values | None = None) -> Prediction:
-        return self.compute(condition, self.complete(values))
+    def predict(self, condition: Condition, values: Values | None = None, tolerance: float = ACCURATE) -> Prediction:
+        return self.compute(condition, self.complete(values), tolerance)
 
 
-def _with_frames(condition: Condition, values: Values) -> Prediction:
-    return predict(condition.samples, condition.with_base_rates(Parameters(**values)))
+def _with_frames(condition: Condition, values: Values, tolerance: float) -> Prediction:
+    return predict(condition.samples, condition.with_base_rates(Parameters(**values)), tolerance=tolerance)
 
 
-def _without_frames(condition: Condition, values: Values) -> Prediction:
-    return predict([Sample("random", s.positive, s.negative) for s in condition.samples], Parameters(**values))
+def _without_frames(condition: Condition, values: Values, tolerance: float) -> Prediction:
+    unframed = [Sample("random", sample.positive, sample.negative) for sample in condition.samples]
+    return predict(unframed, Parameters(**values), tolerance=tolerance)
 
 
-def _with_intervals(condition: Condition, values: Values) -> Prediction:
+def _with_intervals(condition: Condition, values: Values, tolerance: float) -> Prediction:
     return predict_intervals(condition.samples, values["erlang_scale"])
 
 

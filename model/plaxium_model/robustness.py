@@ -10,14 +10,11 @@ from plaxium_model import paper
 from plaxium_model.condition import Condition
 from plaxium_model.contrasts import CONTRASTS, Contrast, Draw, Quantity
 from plaxium_model.errors import ModelError, UnreliableEstimate
-from plaxium_model.gaussian_process import predict
-from plaxium_model.inputs import Parameters
-from plaxium_model.models import FRAMES_MODEL
+from plaxium_model.models import ACCURATE, FRAMES_MODEL, ROUGH, Values
 from plaxium_model.prediction import Prediction
 from plaxium_model.progress import Progress, silent
 
 MAX_DRAWS = 100_000
-ROUGH, ACCURATE = 0.03, 0.005  # Tolerances of a prediction.
 TIE = 1e-12  # Rounding error: a smaller difference is no difference.
 
 
@@ -68,7 +65,7 @@ def check_robustness(draws: int = 1000, seed: int = 0, progress: Progress = sile
     return Robustness(draws, seed, refused, tuple(tallies))
 
 
-def _draw(rng: np.random.Generator) -> tuple[Parameters, dict[paper.Key, Condition]]:
+def _draw(rng: np.random.Generator) -> tuple[Values, dict[paper.Key, Condition]]:
     """As in the paper: mu is standard normal, and the others are exponential round their published values."""
     values = {
         parameter.name: rng.exponential(parameter.default) if parameter.logarithmic else rng.normal()
@@ -80,17 +77,17 @@ def _draw(rng: np.random.Generator) -> tuple[Parameters, dict[paper.Key, Conditi
         for frame in paper.FRAMES
         for base_rate, times in (("large_common", 1 / factor), ("large_rare", factor))
     }
-    return Parameters(**values), conditions
+    return values, conditions
 
 
-def _judge(parameters: Parameters, conditions: dict[paper.Key, Condition]) -> list[list[str]]:
+def _judge(values: Values, conditions: dict[paper.Key, Condition]) -> list[list[str]]:
     """Rough predictions settle most contrasts. Only those that they leave close are computed accurately."""
 
     @cache
     def prediction(tolerance: float, key: paper.Key) -> Prediction:
         if tolerance < ROUGH and (rough := prediction(ROUGH, key)).error.max() < tolerance:
             return rough
-        return predict(conditions[key].samples, conditions[key].with_base_rates(parameters), tolerance=tolerance)
+        return FRAMES_MODEL.predict(conditions[key], values, tolerance)
 
     def verdicts(contrast: Contrast, tolerance: float) -> list[str]:
         return _verdicts(contrast.margins(Draw(partial(prediction, tolerance))))

@@ -23,18 +23,19 @@ def read_cell_means(study: Study, source: bytes | BinaryIO) -> list[Curve]:
         raise Refused(f"Only items that lie along one dimension can be fitted, and those of {study.name} do not.")
     table = read_table(source, MAX_BYTES)
     factors = [*study.factors, *study.within_factors]
-    spread = [name for name in ("n", "sd") if table.column(name) is not None]
-    columns = table.columns(*factors, "item", "mean", *(["n", "sd"] if len(spread) == 2 else []))
+    key_columns, number_columns = table.columns(*factors, "item"), table.columns("mean")
+    if None not in (table.column("n"), table.column("sd")):
+        number_columns += table.columns("n", "sd")
     keys_of = [
         (rated, [(*(rated.levels.get(factor, "") for factor in factors), item) for item in rated.items])
         for rated in rated_conditions(study)
     ]
-    rows = _rows_by_key(study, table, columns[: len(factors) + 1], [key for _, keys in keys_of for key in keys])
+    rows = _rows_by_key(study, table, key_columns, [key for _, keys in keys_of for key in keys])
     curves = []
     for rated, keys in keys_of:
         found = [(position, rows[key]) for position, key in zip(rated.positions, keys, strict=True) if key in rows]
         if found:
-            curves.append(_curve(rated, study.tasks[rated.task].scale, table, columns[len(factors) + 1 :], found))
+            curves.append(_curve(rated, study.tasks[rated.task].scale, table, number_columns, found))
     return curves
 
 

@@ -43,12 +43,19 @@ def _label_column(table: Table) -> int | None:
     values = {i: {plain_name(row.cell(i)) for row in table.rows} - BLANKS for i in range(len(table.header.cells))}
     # Items may be numbered, so a headed column of numbers holds names only if there is a column to spare.
     spare = len(headings) > len(table.rows)
+    if spare and all(map(is_number, table.header.cells)):
+        raise Refused(f"Line {table.header.line} holds only numbers. Add a first row that names the items.")
     candidates = [
         column
         for column, cells in values.items()
         if cells and (spare or not table.header.cell(column) or not any(map(is_number, cells)))
     ]
-    return max(candidates, key=lambda column: len(values[column].intersection(headings)), default=None)
+    matches = {column: len(values[column].intersection(headings)) for column in candidates}
+    if matches and not any(matches.values()):
+        raise Refused(
+            f"No column repeats the names on line {table.header.line}. Begin each row with the name of its item."
+        )
+    return max(matches, key=matches.__getitem__, default=None)
 
 
 def read_rule_weights(source: bytes | BinaryIO) -> dict[str, float]:

@@ -74,8 +74,10 @@ def fit(
     to_fit, to_predict = _sources(experiments, means)
     values = given(parameters)
     if compare:
-        if free or values:
-            raise Refused("--compare estimates every parameter of every model, so it takes no --free and no values.")
+        if free or values or model is not plaxium_model.FRAMES_MODEL:
+            raise Refused(
+                "--compare estimates every parameter of every model, so it takes no --model, --free or value."
+            )
         with progress_bar("Comparing the models") as progress:
             rivals = plaxium_model.compare(fits.pooled(to_fit), progress=progress)
         (echo_json if as_json else _echo_rivals)({"rivals": [fits.describe_rival(rival) for rival in rivals]})

@@ -59,7 +59,7 @@ def fit(
     here, *moved = whole.predict(curves, np.vstack([start, start + np.diag(np.where(start < 0.5, 0.1, -0.1))]))
     space = Space(model, values, [p for p, there in zip(whole.free, moved, strict=True) if (there != here).any()])
     if len(observed) <= len(space.free):
-        raise ModelError(f"{len(observed)} means are too few to estimate {len(space.free)} parameters. Free fewer.")
+        raise ModelError(f"Give more means ({len(observed)}) than parameters to estimate ({len(space.free)}).")
     if space.free:
         best = least_squares(lambda points: space.predict(curves, points), observed, space.point_of(values), progress)
         values = space.values_at(best)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plaxium_model.fitting.curve import Curve, all_means
-from plaxium_model.models import FRAMES_MODEL, Model, Values
+from plaxium_model.models import ACCURATE, FRAMES_MODEL, Model, Values
 from plaxium_model.prediction import Array
 
 
@@ -19,16 +19,16 @@ class Score:
     rmse: float
 
 
-def predict_curves(curves: Sequence[Curve], model: Model, values: Values | None) -> tuple[Array, ...]:
+def predict_curves(curves: Sequence[Curve], model: Model, values: Values | None, tolerance: float) -> tuple[Array, ...]:
     conditions = {curve.condition for curve in curves}
-    means = {condition: model.predict(condition, values).mean for condition in conditions}
+    means = {condition: model.predict(condition, values, tolerance).mean for condition in conditions}
     return tuple(means[curve.condition][curve.positions - 1] for curve in curves)
 
 
 def score(curves: Sequence[Curve], model: Model = FRAMES_MODEL, values: Values | None = None) -> Score:
     """The correlation and the root mean squared error, in probability, between the model and the means."""
     observed = all_means(curves)
-    by_curve = predict_curves(curves, model, values)
+    by_curve = predict_curves(curves, model, values, ACCURATE)
     predicted = np.concatenate(by_curve)
     defined = len(observed) > 2 and min(np.ptp(observed), np.ptp(predicted)) > 1e-9
     r = float(np.corrcoef(observed, predicted)[0, 1]) if defined else None

@@ -9,7 +9,7 @@ import numpy as np
 from plaxium_model.errors import UnreliableEstimate
 from plaxium_model.fitting.curve import Curve
 from plaxium_model.fitting.score import predict_curves
-from plaxium_model.models import FreeParameter, Model, Values
+from plaxium_model.models import ROUGH, FreeParameter, Model, Values
 from plaxium_model.prediction import Array
 from plaxium_model.progress import Progress, silent
 
@@ -38,7 +38,7 @@ class Space:
 
     def predict(self, curves: Sequence[Curve], points: Array) -> Array:
         """The predicted means (points, means) at each of `points` (points, free parameters)."""
-        return np.array([np.concatenate(predict_curves(curves, self.model, self.values_at(p))) for p in points])
+        return np.array([np.concatenate(predict_curves(curves, self.model, self.values_at(p), ROUGH)) for p in points])
 
 
 def least_squares(

@@ -44,7 +44,7 @@ def cross_validate(fitted: Fit, progress: Progress = silent) -> CrossValidation:
     fold_of = np.concatenate([(index + np.arange(len(curve.means))) % FOLDS for index, curve in enumerate(curves)])
     folds = np.unique(fold_of)
     if len(observed) - np.bincount(fold_of).max() <= len(fitted.free):
-        raise ModelError(f"There are too few means to cross-validate {len(fitted.free)} parameters. Free fewer.")
+        raise ModelError(f"There are too few means to cross-validate {', '.join(fitted.free) or 'a model'}.")
     # Every search begins with the same points, so they are computed once.
     predict_one = cache(lambda point: space.predict(curves, np.array([point]))[0])
 
