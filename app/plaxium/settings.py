@@ -6,6 +6,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+DEFAULT_PORT = 8000
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -13,6 +15,15 @@ class Settings:
     database_url: str | None = field(default=None, repr=False)
     admin_password: str | None = field(default=None, repr=False)
     public_url: str | None = None
+
+    @property
+    def base_url(self) -> str:
+        """Where a command takes the server to be."""
+        return self.public_url or f"http://127.0.0.1:{DEFAULT_PORT}"
+
+    @property
+    def is_https(self) -> bool:
+        return (self.public_url or "").startswith("https://")
 
     @classmethod
     def from_environment(cls) -> "Settings":

@@ -17,6 +17,10 @@ from plaxium.store.tables import cells, designs, runs
 from plaxium.study.loading import LoadedStudy
 
 
+class NameTaken(Refused):
+    pass
+
+
 @dataclass(frozen=True)
 class NewRun:
     name: str
@@ -52,7 +56,7 @@ def create_run(connection: Connection, new: NewRun, loaded: LoadedStudy, predict
     try:
         run_id: int = connection.execute(insert(runs).returning(runs.c.id), row).scalar_one()
     except IntegrityError:
-        raise Refused(f"There is already a run named `{name}`. Choose another name.") from None
+        raise NameTaken(f"There is already a run named `{name}`. Choose another name.") from None
     study = loaded.study
     design = {"run_id": run_id, "study": study.model_dump_json(), "files": loaded.texts, "prediction": prediction}
     connection.execute(insert(designs), design)

@@ -1,11 +1,12 @@
 """What a researcher declares at launch. None of it can change afterwards."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from plaxium.runs.flags import Flag
+from plaxium.study.problems import validated
 
 MAX_PER_CELL = 100_000
 
@@ -34,7 +35,20 @@ class RunSettings(BaseModel):
     bar_runs: tuple[str, ...] = ()
     recruiter_options: dict[str, Any] = Field(default_factory=dict, repr=False)
 
+    @classmethod
+    def declared(cls, stop_on: str | None = None, stop_at: Any = None, min_per_cell: Any = None, **given: Any) -> Self:
+        """From a form or a command line, where a blank means the default."""
+        if stop_on:
+            given["stopping"] = _filled(
+                {"term": stop_on.strip(), "bayes_factor": stop_at, "min_per_cell": min_per_cell}
+            )
+        return validated(cls, _filled(given), "The run's settings")
+
     def exclusion_for(self, flags: Iterable[str]) -> str | None:
         """The reason to exclude someone with these flags, if a declared rule gives one."""
         broken = [flag for flag in flags if flag in self.exclude]
         return f"Rule declared at launch: {', '.join(broken)}" if broken else None
+
+
+def _filled(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value not in (None, "")}

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -38,6 +39,11 @@ def load_study(name_or_path: str) -> LoadedStudy:
         raise StudyError([f"There is no study or file named `{name_or_path}`: {suggest(name_or_path, choices)}"])
     path = path.resolve()
     return resolve_study(path.name, folder_reader(path.parent))
+
+
+@cache
+def load_shipped() -> dict[str, LoadedStudy]:
+    return {name: load_study(name) for name in shipped_studies()}
 
 
 def resolve_study(file_name: str, own_files: FileReader) -> LoadedStudy:

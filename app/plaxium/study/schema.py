@@ -80,7 +80,7 @@ class Study(Outline):
 
     @cached_property
     def probes(self) -> dict[Probe, int]:
-        """Every probe of every cell, numbered. Stored ratings refer to these numbers, so the order must never change."""
+        """Every probe of every cell, numbered. Stored ratings use these numbers, so the order must never change."""
         rate_blocks = (block for cell in self.cells for block in cell.blocks if isinstance(block, Rate))
         distinct = dict.fromkeys(self.probe(block, item) for block in rate_blocks for item in block.items)
         return {probe: number for number, probe in enumerate(distinct)}

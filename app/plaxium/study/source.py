@@ -61,7 +61,7 @@ def _read_into(source: Source, chain: tuple[str, ...], conditions: tuple[Any, ..
             source.blocks.append(WrittenBlock(place, block, applies))
         if len(source.blocks) > MAX_BLOCKS:
             raise StudyError([f"{place}: a study can have at most {MAX_BLOCKS} blocks."])
-    return _laid_over(included, tables)
+    return dict(_laid_over(included, tables))
 
 
 def _included_name(block: dict[str, Any], place: str, chain: tuple[str, ...]) -> str:

@@ -1,0 +1,19 @@
+"""`plaxium simulate`."""
+
+import click
+
+from plaxium.analysis.simulation import simulate_run
+from plaxium.cli.installation import connect
+from plaxium.cli.terminal import seed_option
+from plaxium.study.loading import load_study
+
+
+@click.command()
+@click.argument("study")
+@click.option("--name", required=True, help="The name of the new run.")
+@click.option("--per-cell", type=int, required=True, help="Simulated participants in each cell.")
+@seed_option
+def simulate(study: str, name: str, per_cell: int, seed: int) -> None:
+    """Make a new run of STUDY, with participants simulated from its model."""
+    run = simulate_run(connect(), load_study(study), name, per_cell, seed)
+    click.echo(f"The run {run.name} has {per_cell * len(run.study.cells)} simulated participants.")

@@ -1,0 +1,1 @@
+"""The web servers that `plaxium serve` runs."""

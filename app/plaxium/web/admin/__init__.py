@@ -1,0 +1,61 @@
+"""The researchers' dashboard. Every page but the sign-in needs a session, and every write a CSRF token."""
+
+from datetime import timedelta
+
+from flask import Flask, Response
+from flask_wtf.csrf import CSRFProtect
+from jinja2 import StrictUndefined
+
+from plaxium import folders
+from plaxium.settings import Settings
+from plaxium.store.database import Database
+from plaxium.web.admin import failures, launch, layout, runs, sign_in
+from plaxium.web.admin.credentials import session_key
+
+BLUEPRINTS = [
+    sign_in.pages,
+    runs.pages,
+    launch.pages,
+]
+MAX_FORM_BYTES = 1_000_000  # a route that takes an upload raises its own limit
+HEADERS = {
+    # Plotly writes inline styles, and makes a chart's download from a blob.
+    "Content-Security-Policy": (
+        "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+
+
+def create_admin_app(settings: Settings, db: Database) -> Flask:
+    app = Flask(__name__, static_folder=None, template_folder=folders.TEMPLATES)
+    app.config.update(
+        SECRET_KEY=session_key(db),
+        MAX_CONTENT_LENGTH=MAX_FORM_BYTES,
+        PERMANENT_SESSION_LIFETIME=timedelta(hours=12),
+        SESSION_COOKIE_NAME="plaxium",
+        SESSION_COOKIE_PATH="/admin",
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_COOKIE_SECURE=settings.is_https,
+        WTF_CSRF_TIME_LIMIT=None,  # the token lasts as long as the session, so that a long edit is not lost
+    )
+    app.extensions["plaxium"] = (settings, db)
+    app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    sign_in.guard(app, settings, db)  # before the CSRF check, so that a stranger's upload is never read
+    CSRFProtect(app)
+    failures.add_handlers(app)
+    layout.add_template_values(app)
+    for blueprint in BLUEPRINTS:
+        app.register_blueprint(blueprint)
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
+        return response
+
+    return app

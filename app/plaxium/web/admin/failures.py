@@ -1,0 +1,32 @@
+"""What a researcher sees when a request cannot be served."""
+
+from flask import Flask, render_template
+from flask_wtf.csrf import CSRFError
+from sqlalchemy.exc import OperationalError
+from werkzeug.exceptions import HTTPException
+
+from plaxium.errors import Refused
+from plaxium.runs.run import NoSuchRun
+
+Page = tuple[str, int]
+
+
+def add_handlers(app: Flask) -> None:
+    @app.errorhandler(Refused)
+    def refused(error: Refused) -> Page:
+        return _failure("That cannot be done", str(error), 404 if isinstance(error, NoSuchRun) else 400)
+
+    @app.errorhandler(HTTPException)
+    def http_error(error: HTTPException) -> Page:
+        return _failure(error.name, error.description or "", error.code or 500)
+
+    @app.errorhandler(OperationalError)
+    def database_away(error: OperationalError) -> Page:
+        return _failure("The database did not answer", str(error.orig), 503)
+
+    stale = "Nothing was changed. Go back, reload the page and try again."
+    app.register_error_handler(CSRFError, lambda _: _failure("This form is out of date", stale, 400))
+
+
+def _failure(title: str, message: str, status: int) -> Page:
+    return render_template("admin/failure.html", title=title, message=message), status

@@ -1,0 +1,33 @@
+"""The dashboard's menus, and the values that every template can use."""
+
+from datetime import UTC, datetime
+
+from flask import Flask
+
+from plaxium.web.admin.context import base_url, current_db
+from plaxium.web.assets import static_url
+
+# Label -> endpoint.
+MENU = {
+    "Runs": "runs.index",
+    "Launch": "launch.form",
+}
+# Each endpoint takes the run's `name`.
+RUN_TABS = {
+    "Overview": "runs.overview",
+}
+
+
+def add_template_values(app: Flask) -> None:
+    app.jinja_env.globals |= {
+        "menu": MENU,
+        "run_tabs": RUN_TABS,
+        "static_url": static_url,
+        "base_url": base_url,
+        "current_db": current_db,
+    }
+    app.add_template_filter(utc_time)
+
+
+def utc_time(seconds: float | None) -> str:
+    return "" if seconds is None else f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"

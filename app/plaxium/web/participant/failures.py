@@ -1,0 +1,44 @@
+"""What a participant sees when a request cannot be served."""
+
+from typing import Any
+
+from flask import Flask, Response
+from sqlalchemy.exc import OperationalError, TimeoutError
+from werkzeug.exceptions import HTTPException
+
+from plaxium.runs.run import NoSuchRun
+from plaxium.web.participant.rendering import TEMPLATES
+from plaxium.web.participant.replies import html_reply
+
+RETRY_S = 3
+NOT_FOUND = "There is nothing at this address. Please check the link, or ask the researcher who sent it."
+BUSY = "The study cannot be reached just now. Nothing is lost. This page will try again by itself."
+
+
+class QuietFlask(Flask):
+    def log_exception(self, exc_info: Any) -> None:
+        """Flask would log the path, which holds a participant's token."""
+        self.logger.error("A participant's request failed", exc_info=exc_info)
+
+
+def add_handlers(app: Flask) -> None:
+    @app.errorhandler(HTTPException)
+    def refused(error: HTTPException) -> Response:
+        return _failure(error.code or 500, error.name, NOT_FOUND if error.code == 404 else error.description or "")
+
+    @app.errorhandler(NoSuchRun)
+    def no_such_run(_: NoSuchRun) -> Response:
+        # The error's own message names other runs, and is for researchers.
+        return _failure(404, "Not Found", NOT_FOUND)
+
+    @app.errorhandler(OperationalError)
+    @app.errorhandler(TimeoutError)
+    def database_away(error: Exception) -> Response:
+        app.logger.error("The database did not answer: %s", getattr(error, "orig", error))
+        reply = _failure(503, "One moment", BUSY)
+        reply.headers.update({"Retry-After": RETRY_S, "Refresh": RETRY_S})
+        return reply
+
+
+def _failure(status: int, title: str, text: str) -> Response:
+    return html_reply(TEMPLATES.get_template("failure.html").render(title=title, text=text), status)

@@ -1,0 +1,62 @@
+"""Screens as HTTP responses."""
+
+import zlib
+from collections.abc import Mapping
+
+from flask import Response
+
+from plaxium.recruiters.base import Exit, Outcome
+from plaxium.runs.run import Run
+from plaxium.runs.visit import Visit, arrival_of
+from plaxium.store.database import Database
+from plaxium.web.assets import accepts_gzip
+from plaxium.web.participant.rendering import Form, Screen, Screens, render_page
+from plaxium.web.participant.scenes import Moment
+
+# Sizes and positions are style attributes. Nothing else may be inline, and nothing loads from another site.
+POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; base-uri 'none'; frame-ancestors "
+
+
+def visit_reply(db: Database, visit: Visit, has_token: bool = True) -> Response:
+    if visit.status == "active":
+        return step_reply(visit)
+    with db.read() as connection:
+        arrival = arrival_of(connection, visit.id)
+    way_out = visit.run.recruiter.describe_exit(visit.status, arrival, visit.completion_code)
+    return exit_reply(visit.run, visit.status, way_out, f"/p/{visit.token}" if has_token else None)
+
+
+def step_reply(visit: Visit, error: str = "", typed: Mapping[str, str] | None = None) -> Response:
+    run, address = visit.run, f"/p/{visit.token}"
+    moment = Moment(run.study, visit.cell, visit.plan, visit.cursor, visit.opened_boxes)
+    screen = Screens(run.study).step(moment, rereadable=run.settings.quiz_attempts is not None, typed=typed)
+    form = Form(address, {"turn": str(visit.turn)}, error=error)
+    return screen_reply(run, screen, form, address, 400 if error else 200)
+
+
+def exit_reply(run: Run, outcome: Outcome, way_out: Exit, address: str | None = None) -> Response:
+    form = Form(way_out.url, way_out.fields, leaves=True) if way_out.url and way_out.fields is not None else None
+    return screen_reply(run, Screens(run.study).exit(outcome, way_out), form, address)
+
+
+def screen_reply(
+    run: Run, screen: Screen, form: Form | None = None, address: str | None = None, status: int = 200
+) -> Response:
+    page = render_page(run.study, screen, form, address, is_pilot=run.source == "pilot")
+    return html_reply(page, status, run.recruiter.frame_ancestors)
+
+
+def html_reply(page: str, status: int, frame_ancestors: tuple[str, ...] = ()) -> Response:
+    headers = [
+        ("Content-Security-Policy", POLICY + (" ".join(frame_ancestors) or "'none'")),
+        ("Cache-Control", "no-store"),
+        ("Referrer-Policy", "no-referrer"),
+        ("X-Content-Type-Options", "nosniff"),
+    ]
+    body = page.encode()
+    if accepts_gzip():
+        # A screen is a few kilobytes, and setting up zlib's usual window would cost more than compressing it.
+        packer = zlib.compressobj(1, wbits=16 + 11, memLevel=4)
+        body = packer.compress(body) + packer.flush()
+        headers.append(("Content-Encoding", "gzip"))
+    return Response(body, status, headers, content_type="text/html; charset=utf-8")

@@ -1,0 +1,88 @@
+"""What is on show at one step of a plan. Nothing here comes from a later step."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from plaxium.study.blocks import Block, Page, Quiz, Rate, Sample
+from plaxium.study.plan import Draw, Plan, Step
+from plaxium.study.schema import Cell, Study
+from plaxium.study.tasks import Item, Task
+
+
+class Card(NamedTuple):
+    """An observation or a probe. Between a box's two clicks, either its item or its status is withheld."""
+
+    item: Item | None
+    picture: str | None
+    mirrored: bool
+    status: str | None
+    caption: str | None
+
+
+@dataclass(frozen=True)
+class Moment:
+    study: Study
+    cell: Cell
+    plan: Plan
+    cursor: int
+    opened_boxes: tuple[int, ...] = ()
+
+    @property
+    def step(self) -> Step:
+        return self.plan.steps[self.cursor]
+
+    @property
+    def block(self) -> Block:
+        return self.cell.blocks[self.step.block]
+
+    @property
+    def draws(self) -> tuple[Draw, ...]:
+        return self.plan.draws[self.step.block]
+
+    def task(self, draw: Draw) -> Task:
+        return self.study.tasks[self.study.task_of[draw.item]]
+
+    def card(self, draw: Draw, captioned: bool = True) -> Card:
+        item = self.study.items[draw.item]
+        caption = getattr(self.task(draw).captions, draw.status) if draw.status and captioned else None
+        picture = item.pictures[draw.picture] if item.pictures else None
+        return Card(item, picture, draw.mirrored, draw.status if caption else None, caption)
+
+
+def sample_so_far(moment: Moment) -> list[Card]:
+    """Everything drawn up to now in the task of the latest sample."""
+    step, seen = moment.step, []
+    for index, block in enumerate(moment.cell.blocks[: step.block + 1]):
+        if isinstance(block, Sample):
+            draws = moment.plan.draws[index]
+            task = moment.study.task_of[draws[0].item]
+            seen += [(task, draw, block.captions) for draw in (draws[: step.draw] if index == step.block else draws)]
+    return [moment.card(draw, captioned) for its_task, draw, captioned in seen if its_task == task]
+
+
+def open_box(moment: Moment, sample: Sample) -> Card | None:
+    """The first click shows what the frame selected on, and the second shows the rest."""
+    step = moment.step
+    if step.kind == "sample":
+        return moment.card(moment.draws[step.draw - 1]) if step.draw else None
+    card = moment.card(moment.draws[step.draw])
+    if sample.frame == "property":
+        return card._replace(item=None, picture=None, mirrored=False)
+    return card._replace(status=None, caption=None)
+
+
+def instructions(moment: Moment, quiz: Quiz) -> list[Page]:
+    blocks = moment.cell.blocks[moment.cell.index_of(quiz.back_to) : moment.step.block]
+    return [block for block in blocks if isinstance(block, Page)]
+
+
+def progress(moment: Moment) -> float:
+    """From 0 to 1, against the longest cell, and still during a sample: it hints at no cell and no sample size."""
+    done = sum(map(_weight, moment.cell.blocks[: moment.step.block]))
+    if isinstance(moment.block, Rate):
+        done += moment.step.draw
+    return done / max(sum(map(_weight, cell.blocks)) for cell in moment.study.cells)
+
+
+def _weight(block: Block) -> int:
+    return len(block.items) if block.kind == "rate" else 4 if block.kind == "sample" else 1

@@ -1,0 +1,38 @@
+"""An enrolled participant's pages. The token in the address is all that identifies them."""
+
+from flask import Flask, Response, abort, request
+
+from plaxium.runs.advance import advance
+from plaxium.runs.responses import BadAnswer
+from plaxium.runs.visit import Visit, find_visit
+from plaxium.runs.withdrawal import withdraw
+from plaxium.store.database import Database
+from plaxium.web.participant.rendering import Form, Screens
+from plaxium.web.participant.replies import screen_reply, step_reply, visit_reply
+
+
+def add_routes(app: Flask, db: Database) -> None:
+    def visit_of(token: str) -> Visit:
+        return (find_visit(db, token) if token.isprintable() else None) or abort(404)
+
+    @app.get("/p/<token>")
+    def current_screen(token: str) -> Response:
+        return visit_reply(db, visit_of(token))
+
+    @app.post("/p/<token>")
+    def answer(token: str) -> Response:
+        visit, form = visit_of(token), request.form.to_dict()
+        try:
+            return visit_reply(db, advance(db, visit, form) or abort(404))
+        except BadAnswer as fault:
+            return step_reply(visit, str(fault), form)
+
+    @app.get("/p/<token>/withdraw")
+    def ask_to_withdraw(token: str) -> Response:
+        run = visit_of(token).run
+        return screen_reply(run, Screens(run.study).withdrawal(back_url=f"/p/{token}"), Form(request.path))
+
+    @app.post("/p/<token>/withdraw")
+    def confirm_withdrawal(token: str) -> Response:
+        withdraw(db, visit_of(token))
+        return visit_reply(db, visit_of(token))

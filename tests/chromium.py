@@ -1,0 +1,100 @@
+"""A real browser. Where there is none, tests that need it fail: they are never skipped."""
+
+import re
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.people import PASSWORD, right_answers
+
+DESKTOP = {"width": 1280, "height": 800}
+PHONE = {"width": 360, "height": 640}
+# Waits and retries pass at once. The time-out of a request stays as it is.
+HURRY = """const wait = setTimeout;
+window.setTimeout = (then, ms, ...rest) => wait(then, ms < 15000 ? ms / 500 : ms, ...rest);"""
+READY = "main[data-state=ready]:not(:has(button:disabled))"
+
+
+def find_chromium():
+    """On PATH, or else None for the one that `playwright install chromium` fetches."""
+    return next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_chromium())
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens a page in a browser of its own, which can reach only loopback. A script's error fails the test."""
+    contexts, errors = [], []
+
+    def open_page(hurry=True, viewport=DESKTOP, **options):
+        context = browser.new_context(viewport=viewport, **options)
+        contexts.append(context)
+        context.route(re.compile(r"^https?://(?!127\.0\.0\.1[:/]|localhost[:/])"), lambda route: route.abort())
+        if hurry:
+            context.add_init_script(HURRY)
+        page = context.new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not errors
+
+
+@pytest.fixture
+def dashboard(new_page, server):
+    """A page that is signed in, at the list of runs."""
+    page = new_page(hurry=False)
+    page.goto(f"{server}/admin/")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Sign in").click()
+    page.wait_for_url(f"{server}/admin/")
+    return page
+
+
+class BrowserParticipant:
+    """Clicks through a study. `page` is a Playwright page or frame that is at the study already."""
+
+    def __init__(self, page, db):
+        self.page, self.db = page, db
+        self.ratings = []  # (the probe's alternative text or label, the rating)
+
+    @property
+    def step(self):
+        """Waits until the screen can be answered."""
+        return self.page.locator(READY).get_attribute("data-step")
+
+    def go_on(self, step=None):
+        page, step = self.page, step or self.step
+        if step == "quiz":
+            for name, value in right_answers(self.db, urlsplit(page.url).path).items():
+                page.check(f"[name={name}][value='{value}']")
+        if step == "rating":
+            probe, points = page.evaluate("""() => [
+                document.querySelector(".probe img")?.alt || document.querySelector(".probe").innerText,
+                [...document.querySelectorAll("[name=rating]")].map((point) => point.value),
+            ]""")
+            rating = points[3 * len(self.ratings) % len(points)]
+            self.ratings.append((probe, int(rating)))
+            page.click(f"[name=rating][value='{rating}']")
+            if page.locator("input[name=rating]:checked").count():
+                page.click("main button")
+        else:
+            page.locator("main button").first.click()
+        return self
+
+    def go_to(self, wanted):
+        while (step := self.step) != wanted:
+            self.go_on(step)
+        return self
+
+    def finish(self):
+        return self.go_to("end")

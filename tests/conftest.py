@@ -1,0 +1,106 @@
+"""Every test gets its own empty database, and reaches it through HTTP, the command line or a browser."""
+
+import os
+import threading
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Without these, boto3 asks a cloud metadata address for keys.
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_ACCESS_KEY_ID="dummy", AWS_SECRET_ACCESS_KEY="dummy")
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings as hypothesis_settings
+from werkzeug.serving import WSGIRequestHandler, make_server
+from werkzeug.test import Client
+
+from plaxium.chores import start_chores
+from plaxium.cli import plaxium as command
+from plaxium.settings import Settings
+from plaxium.store.database import open_database
+from plaxium.web.application import create_app
+from tests.people import PASSWORD, Researcher
+
+pytest_plugins = ["tests.chromium"]
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture
+def database_url(tmp_path):
+    return f"sqlite:///{tmp_path / 'plaxium.db'}"
+
+
+@pytest.fixture
+def settings(tmp_path, database_url, monkeypatch):
+    """Also sets the environment, so that commands and child processes use the same database."""
+    for name in [name for name in os.environ if name.startswith("PLAXIUM_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PLAXIUM_HOME", str(tmp_path))
+    monkeypatch.setenv("PLAXIUM_DATABASE_URL", database_url)
+    monkeypatch.setenv("PLAXIUM_ADMIN_PASSWORD", PASSWORD)
+    return Settings.from_environment()
+
+
+@pytest.fixture
+def db(settings):
+    database = open_database(settings)
+    yield database
+    database.engine.dispose()
+
+
+@pytest.fixture
+def app(settings, db):
+    return create_app(settings, db)
+
+
+@pytest.fixture
+def client(app):
+    """A stranger, or a participant."""
+    return Client(app, use_cookies=False)
+
+
+@pytest.fixture
+def researcher(app):
+    """Signed in to the dashboard."""
+    return Researcher(app).sign_in()
+
+
+@pytest.fixture
+def plaxium(settings):
+    """Runs a command, which must succeed unless `fails=True`. The result has `.stdout` and `.stderr`."""
+
+    def run(*arguments, fails=False, input=None):
+        result = CliRunner().invoke(command, [str(part) for part in arguments], input=input, catch_exceptions=False)
+        assert bool(result.exit_code) == fails, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture
+def launch(plaxium):
+    """Launches a pilot, and gives the path of its link."""
+
+    def launch_pilot(study="sodor-e2", *options, name="run", per_cell=10):
+        plaxium("launch", study, "--name", name, "--per-cell", per_cell, "--pilot", *options)
+        return f"/s/{name}"
+
+    return launch_pilot
+
+
+class QuietHandler(WSGIRequestHandler):
+    def log_request(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(app, db):
+    """The address of a live server on loopback, with its chores running."""
+    live = make_server("127.0.0.1", 0, app, threaded=True, request_handler=QuietHandler)
+    threading.Thread(target=live.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
+    stop_chores = start_chores(db, interval_s=0.1)
+    yield f"http://127.0.0.1:{live.port}"
+    stop_chores()
+    live.shutdown()
+    live.server_close()

@@ -1,0 +1,83 @@
+"""A participant and a researcher who use the site over HTTP."""
+
+import re
+from itertools import count
+
+from werkzeug.test import Client
+
+from plaxium.bots.pages import Page
+from plaxium.runs.visit import find_visit
+
+PASSWORD = "a password for tests"
+
+
+def right_answers(db, address):
+    """For the quiz that the participant at `address` is on. Pages hold no key, so this reads the study."""
+    visit = find_visit(db, address.rpartition("/")[2])
+    questions = visit.cell.blocks[visit.plan.steps[visit.cursor].block].questions
+    return {f"q{number}": q.value(q.options[q.right - 1]) for number, q in enumerate(questions, 1)}
+
+
+def varied_ratings():
+    turns = count()
+    return lambda page: page.choices["rating"][3 * next(turns) % len(page.choices["rating"])]
+
+
+class Participant:
+    """`client` is a Werkzeug or an httpx client. `rate(page)` chooses each rating."""
+
+    def __init__(self, client, db, link, rate=None):
+        self.client, self.db, self.rate = client, db, rate or varied_ratings()
+        self.ratings = []  # (the probe's alternative text or label, the rating)
+        self.address = None  # their own page, once they have consented
+        self.see(client.get(link, follow_redirects=True))
+
+    def see(self, reply):
+        self.reply, self.page = reply, Page(reply.text)
+        if (self.page.action or "").startswith("/p/"):
+            self.address = self.page.action
+        return self
+
+    def post(self, **fields):
+        return self.see(self.client.post(self.page.action, data=self.page.hidden | {"rt_ms": "1234"} | fields))
+
+    def go_on(self):
+        """Answers the screen as a careful person would."""
+        page, fields = self.page, {}
+        if page.step == "quiz":
+            fields = right_answers(self.db, self.address)
+        elif page.step == "rating":
+            fields = {"rating": str(self.rate(page))}
+            probe = re.search(r'class="card probe.*?(?:alt="([^"]*)"|<b>(.*?)</b>)', page.html, re.DOTALL)
+            self.ratings.append((probe[1] or probe[2], int(fields["rating"])))
+        elif "box" in page.choices:
+            fields = {"box": page.choices["box"][0]}
+        self.post(**fields)
+        assert self.reply.status_code == 200, self.reply.text
+        return self
+
+    def go_to(self, step):
+        while self.page.step != step:
+            self.go_on()
+        return self
+
+    def finish(self):
+        return self.go_to("end")
+
+    def reload(self):
+        return self.see(self.client.get(self.address))
+
+    @property
+    def completion_code(self):
+        return re.search(r'id="completion-code">([^<]*)', self.page.html)[1]
+
+
+class Researcher(Client):
+    def submit(self, path, **fields):
+        """Posts a form with its CSRF token, and follows the redirect. A file is given as (BytesIO, name)."""
+        token = re.search(r'name="csrf_token" value="([^"]+)"', self.get("/admin/login").text)[1]
+        return self.post(path, data={"csrf_token": token, **fields}, follow_redirects=True)
+
+    def sign_in(self):
+        assert self.submit("/admin/login", password=PASSWORD).status_code == 200
+        return self
