@@ -85,7 +85,8 @@ def curves_chart(
             rows += zip([one.name] * len(x), names, y, lower, upper, n, strict=True)
         if lower != upper and (place is not None or one.kind == "bars"):
             lengths = {"array": _gaps(upper, y), "arrayminus": _gaps(y, lower)}
-            trace |= {"error_y": lengths | {"width": 0, "thickness": 1.5, "color": _colour(one.group)}}
+            colour = "#222" if one.kind == "bars" else _colour(one.group)
+            trace |= {"error_y": lengths | {"width": 0, "thickness": 1.5, "color": colour}}
         elif lower != upper:
             traces.insert(0, _band(one, x, lower, upper))
         traces.append(trace)
