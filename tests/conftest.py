@@ -20,15 +20,10 @@ from plaxium.store.database import open_database
 from plaxium.web.application import create_app
 from tests.people import PASSWORD, Researcher
 
-pytest_plugins = ["tests.chromium"]
+pytest_plugins = ["tests.chromium", "tests.postgresql"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
-
-
-@pytest.fixture
-def database_url(tmp_path):
-    return f"sqlite:///{tmp_path / 'plaxium.db'}"
 
 
 @pytest.fixture

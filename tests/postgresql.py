@@ -1,0 +1,109 @@
+"""`pytest --postgresql` runs the tests that use a database, but no browser, on a private PostgreSQL cluster."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from itertools import count
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from plaxium.settings import Settings
+from plaxium.store.database import open_database
+
+# Only the machine's own crash needs fsync, and no test stages one.
+OPTIONS = "-c listen_addresses= -c fsync=off -c max_connections=200 -c dynamic_shared_memory_type=mmap"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgresql", action="store_true", help=__doc__)
+
+
+def pytest_configure(config):
+    if config.getoption("postgresql") and not find_programs():
+        raise pytest.UsageError("--postgresql needs PostgreSQL's server. Install it, or put its initdb on PATH.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("postgresql"):
+        others = {item for item in items if "database_url" not in item.fixturenames or "browser" in item.fixturenames}
+        config.hook.pytest_deselected(items=list(others))
+        items[:] = [item for item in items if item not in others]
+
+
+def find_programs():
+    """The folder of the server's programs. Debian keeps it off PATH."""
+    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    return initdb and Path(initdb).resolve().parent
+
+
+class Cluster:
+    """It listens only on a socket in its own folder, so any number can run side by side."""
+
+    def __init__(self, folder):
+        self.folder, self.numbers = folder, count()
+        self.user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL will not run as root
+        if self.user:
+            shutil.chown(folder, self.user)
+        self.run("initdb", "--username=plaxium", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
+
+    def run(self, program, *arguments):
+        command = [find_programs() / program, "--pgdata", self.folder / "data", *arguments]
+        done = subprocess.run(command, user=self.user, cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def start(self):
+        self.run("pg_ctl", "start", "--log", self.folder / "log", "--options", f"-k {self.folder} {OPTIONS}")
+
+    def crash(self):
+        """Stops with no checkpoint, so the next start has to recover."""
+        self.run("pg_ctl", "stop", "--mode=immediate")
+
+    def execute(self, statement):
+        with psycopg.connect(host=str(self.folder), user="plaxium", dbname="postgres", autocommit=True) as connection:
+            connection.execute(statement)
+
+    def create(self, name, template="template0"):
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
+        return f"postgresql://plaxium@/{name}?host={self.folder}"
+
+
+@pytest.fixture(scope="session")
+def cluster(request):
+    """None without --postgresql."""
+    if not request.config.getoption("postgresql"):
+        yield None
+        return
+    # Not under pytest's own folder: that is closed to other users, and too long a path for a socket.
+    with tempfile.TemporaryDirectory(prefix="plaxium-", dir="/tmp") as folder:
+        cluster = Cluster(Path(folder))
+        cluster.start()
+        try:
+            open_database(Settings(Path(folder), cluster.create("migrated"))).engine.dispose()
+            yield cluster
+        finally:
+            cluster.crash()
+
+
+@pytest.fixture
+def new_database_url(cluster, tmp_path):
+    """Makes a database that holds no rows. Unless it is `bare`, it may have its tables already."""
+    names = []
+
+    def create(bare=False):
+        if cluster is None:
+            names.append(f"plaxium{len(names) or ''}.db")
+            return f"sqlite:///{tmp_path / names[-1]}"
+        names.append(f"test{next(cluster.numbers)}")
+        return cluster.create(names[-1], "template0" if bare else "migrated")
+
+    yield create
+    for name in names if cluster else ():
+        cluster.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def database_url(new_database_url):
+    return new_database_url()
