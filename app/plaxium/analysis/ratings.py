@@ -97,7 +97,7 @@ class Ratings:
             rows = np.flatnonzero(self.cells == rated.cell)
             labels = tuple(self.participants[row] for row in rows.tolist())
             scale = self.study.tasks[rated.task].scale
-            found.append(ConditionRatings(rated, scale, labels, self.values[np.ix_(rows, rated.probes)]))
+            found.append(ConditionRatings(rated, scale, labels, self.values[rows][:, rated.probes]))
         return found
 
     def curves(self, task: str | None = None) -> list[Curve]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from flask import Response, request
 
 from plaxium import folders
+from plaxium.analysis.report import PLOTLY_SCRIPT
 
 FOREVER = "public, max-age=31536000, immutable"
 # Python's own table, not the machine's: on Windows the registry may call a script plain text.
@@ -49,7 +50,8 @@ class Asset:
 @cache
 def static_files() -> dict[str, Asset]:
     paths = (path for path in folders.STATIC.rglob("*") if path.is_file())
-    return {path.relative_to(folders.STATIC).as_posix(): Asset.of_file(path) for path in paths}
+    own = {path.relative_to(folders.STATIC).as_posix(): Asset.of_file(path) for path in paths}
+    return own | {"plotly.min.js": Asset.of_file(PLOTLY_SCRIPT)}
 
 
 def static_url(name: str) -> str:
