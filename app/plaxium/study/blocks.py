@@ -27,6 +27,7 @@ class BaseBlock(Table):
 
 class Page(BaseBlock):
     kind: Literal["page"]
+    continues: bool = False
     show_sample: bool = False
 
 

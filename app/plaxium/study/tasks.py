@@ -15,7 +15,7 @@ class Item(Table):
     pictures: Pictures = ()
     mirror: bool = False
     alt: Line = ""
-    diameter_cm: Annotated[float, Field(ge=0.05, le=3.2)] | None = None
+    diameter_cm: Annotated[float, Field(ge=0.05, le=6)] | None = None
 
 
 class Scale(Table):

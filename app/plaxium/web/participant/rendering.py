@@ -98,10 +98,11 @@ def render_page(study: Study, screen: Screen, form: Form | None, address: str | 
 def _step_values(moment: Moment, rereadable: bool, typed: Mapping[str, str]) -> tuple[str, dict[str, Any]]:
     step, block = moment.step, moment.block
     match block:
-        case Page(show_sample=False):
-            return "page", {}
         case Page():
-            return "sample", {"cards": scenes.sample_so_far(moment), "text": block.text, "button": block.button}
+            values = {"text": scenes.page_text(moment.cell, step.block), "button": block.button}
+            if block.show_sample:
+                return "sample", values | {"cards": scenes.sample_so_far(moment), "growing": False}
+            return "page", values
         case Survey():
             return "survey", {"typed": typed, "max_length": MAX_LENGTH}
         case Quiz() if step.kind == "quiz":
@@ -120,5 +121,6 @@ def _step_values(moment: Moment, rereadable: bool, typed: Mapping[str, str]) -> 
                 stage = "done" if is_last else "reveal" if step.kind == "reveal" else "choose"
                 shown = {"card": scenes.open_box(moment, block), "opened": moment.opened_boxes}
                 return "boxes", {"stage": stage, "text": text, **shown}
-            button = None if is_last and block.display == "cards" else block.button
-            return "sample", {"cards": scenes.sample_so_far(moment), "text": text, "button": button}
+            growing = block.display == "cards"
+            button = None if is_last and growing else block.button
+            return "sample", {"cards": scenes.sample_so_far(moment), "growing": growing, "text": text, "button": button}

@@ -71,9 +71,19 @@ def open_box(moment: Moment, sample: Sample) -> Card | None:
     return card._replace(status=None, caption=None)
 
 
-def instructions(moment: Moment, quiz: Quiz) -> list[Page]:
-    blocks = moment.cell.blocks[moment.cell.index_of(quiz.back_to) : moment.step.block]
-    return [block for block in blocks if isinstance(block, Page)]
+def page_text(cell: Cell, index: int) -> str:
+    """A page that `continues` keeps the text of the page before above its own."""
+    block = cell.blocks[index]
+    if index and isinstance(block, Page) and block.continues:
+        return f"{page_text(cell, index - 1)}\n\n{block.text}"
+    return block.text
+
+
+def instructions(moment: Moment, quiz: Quiz) -> list[tuple[Block, str]]:
+    """The pages that a failed quiz shows again, each with its text."""
+    cell, first = moment.cell, moment.cell.index_of(quiz.back_to)
+    later = cell.blocks[first + 1 : moment.step.block]
+    return [(cell.blocks[first], page_text(cell, first)), *((page, page.text) for page in later)]
 
 
 def progress(moment: Moment) -> float:
