@@ -1,12 +1,17 @@
 """Settings of a whole installation, read from PLAXIUM_* environment variables."""
 
 import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from platformdirs import user_data_path
 
+from plaxium.errors import Refused
+
 DEFAULT_PORT = 8000
+_ORIGIN = re.compile(r"https?://([\w-]+(\.[\w-]+)*|\[[0-9a-f:]+\])(:(?P<port>\d{1,5}))?")
 
 
 @dataclass(frozen=True)
@@ -15,11 +20,21 @@ class Settings:
     database_url: str | None = field(default=None, repr=False)
     admin_password: str | None = field(default=None, repr=False)
     public_url: str | None = None
+    proxies: int = 0
 
     @property
     def base_url(self) -> str:
         """Where a command takes the server to be."""
-        return self.public_url or f"http://127.0.0.1:{DEFAULT_PORT}"
+        try:
+            return self.public_url or (self.home / "address").read_text()
+        except OSError:
+            return f"http://127.0.0.1:{DEFAULT_PORT}"
+
+    def remember_address(self, address: str) -> None:
+        """So that commands print links to the server that was started last. It can serve without this."""
+        with suppress(OSError):
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.home / "address").write_text(address)
 
     @property
     def is_https(self) -> bool:
@@ -27,10 +42,29 @@ class Settings:
 
     @classmethod
     def from_environment(cls) -> "Settings":
-        home = os.environ.get("PLAXIUM_HOME")
+        home, public_url = os.environ.get("PLAXIUM_HOME"), os.environ.get("PLAXIUM_PUBLIC_URL", "").strip()
+        proxies = os.environ.get("PLAXIUM_PROXIES", "").strip() or "0"
+        if not re.fullmatch("[0-9]", proxies):
+            raise Refused(f"PLAXIUM_PROXIES is the number of proxies before the server, such as 1, not `{proxies}`.")
         return cls(
             home=Path(home).expanduser().resolve() if home else user_data_path("plaxium", appauthor=False),
-            database_url=os.environ.get("PLAXIUM_DATABASE_URL") or None,
+            database_url=os.environ.get("PLAXIUM_DATABASE_URL", "").strip() or None,
             admin_password=os.environ.get("PLAXIUM_ADMIN_PASSWORD") or None,
-            public_url=os.environ.get("PLAXIUM_PUBLIC_URL", "").rstrip("/") or None,
+            public_url=read_origin(public_url, "PLAXIUM_PUBLIC_URL") if public_url else None,
+            proxies=int(proxies),
         )
+
+
+def read_origin(typed: str, name: str) -> str:
+    """A server's address, with nothing after its host and port. `name` says where it was typed."""
+    origin = typed.strip().rstrip("/").lower()
+    match = _ORIGIN.match(origin)
+    if not origin.startswith(("http://", "https://")):
+        fault = "must begin with https:// or http://"
+    elif match and origin[match.end() :].startswith(("/", "?", "#")):
+        fault = "must have no path: Plaxium needs a host name of its own"
+    elif not match or match.end() < len(origin) or not 0 < int(match["port"] or 80) < 65536:
+        fault = "is not a web address"
+    else:
+        return origin
+    raise Refused(f"{name} {fault}. An example is https://study.example.org")
