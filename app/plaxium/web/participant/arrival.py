@@ -19,7 +19,8 @@ def add_routes(app: Flask, db: Database) -> None:
         if not run.takes_participants:
             abort(404)
         try:
-            arrival = run.recruiter.read_arrival(request.args)
+            # A bot has no recruiter ID, so no recruiter is ever asked to credit or pay it.
+            arrival = Arrival() if _is_bot(run) else run.recruiter.read_arrival(request.args)
         except MissingId as missing:
             return screen_reply(run, Screens(run.study).missing_id(missing.parameter), status=400)
         if arrival.preview:
@@ -28,6 +29,10 @@ def add_routes(app: Flask, db: Database) -> None:
             return _answer_consent(db, run, arrival) if request.form.get("ticket") else _welcome(db, run, arrival)
         except TurnedAway as refusal:
             return _turn_away(run, arrival, refusal.outcome)
+
+
+def _is_bot(run: Run) -> bool:
+    return run.source == "pilot" and "simulated" in request.args
 
 
 def _welcome(db: Database, run: Run, arrival: Arrival) -> Redirect:
@@ -47,8 +52,7 @@ def _answer_consent(db: Database, run: Run, arrival: Arrival) -> Response:
     if "decline" in request.form:
         count_decline(db, run)
         return _turn_away(run, arrival, "declined")
-    simulated = run.source == "pilot" and "simulated" in request.args
-    visit = find_visit(db, enrol(db, run, arrival, request.form["ticket"], simulated)) or abort(404)
+    visit = find_visit(db, enrol(db, run, arrival, request.form["ticket"], _is_bot(run))) or abort(404)
     return visit_reply(db, visit, has_token=visit.status == "active")
 
 
