@@ -11,6 +11,7 @@ from plaxium.web.assets import static_url
 MENU = {
     "Runs": "runs.index",
     "Launch": "launch.form",
+    "Explorer": "explorer.show",
 }
 # Each endpoint takes the run's `name`.
 RUN_TABS = {

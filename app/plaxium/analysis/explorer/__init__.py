@@ -1,0 +1,1 @@
+"""The explorer: from typed examples to each model's generalisation curves."""

@@ -1,0 +1,82 @@
+"""The table of jobs, from which any host can show their progress and results."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
+
+from plaxium.errors import Refused
+from plaxium.store.database import Database
+from plaxium.store.shared_values import set_value
+from plaxium.store.tables import jobs
+
+MAX_RUNNING = 2  # on all hosts together
+KEPT = 20  # of each kind, for each run
+SILENCE_S = 30  # A running job is marked every few seconds, so one that is silent this long has lost its server.
+DIED = "The computation ended before it had a result, perhaps because the server was restarted. Start it again."
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    kind: str
+    run_id: int | None
+    arguments: dict[str, Any]
+    status: Literal["running", "done", "failed"]
+    progress: float  # from 0 to 1
+    result: Any  # of a failed job: {"failure": the reason}
+    created_at: float
+    updated_at: float
+
+
+def add_job(db: Database, kind: str, run_id: int | None, arguments: dict[str, Any]) -> int:
+    now = time.time()
+    running = select(func.count()).where(jobs.c.status == "running", jobs.c.updated_at > now - SILENCE_S)
+    older = select(jobs.c.id).where(*_alike(kind, run_id)).order_by(jobs.c.id.desc()).offset(KEPT)
+    row = {"kind": kind, "run_id": run_id, "arguments": arguments, "status": "running", "progress": 0}
+    with db.write() as connection:
+        set_value(connection, "job_started_at", str(now))  # Locks, so that two hosts cannot both take the last place.
+        if connection.execute(running).scalar_one() >= MAX_RUNNING:
+            raise Refused(f"{MAX_RUNNING} fits or plans are running, which is the most at once. Wait, or cancel one.")
+        added = connection.execute(insert(jobs).values(**row, created_at=now, updated_at=now).returning(jobs.c.id))
+        job_id: int = added.scalar_one()
+        connection.execute(delete(jobs).where(jobs.c.id.in_(older)))
+    return job_id
+
+
+def update_job(db: Database, job_id: int, values: dict[str, Any]) -> bool:
+    """False when the job is no longer wanted."""
+    with db.write() as connection:
+        changed = connection.execute(update(jobs).where(jobs.c.id == job_id).values(**values, updated_at=time.time()))
+        return bool(changed.rowcount)
+
+
+def cancel_job(db: Database, job_id: int) -> None:
+    """Whichever host runs the job ends its process on finding the row gone."""
+    with db.write() as connection:
+        connection.execute(delete(jobs).where(jobs.c.id == job_id, jobs.c.status == "running"))
+
+
+def find_job(db: Database, job_id: int) -> Job | None:
+    return next(iter(_select(db, jobs.c.id == job_id)), None)
+
+
+def list_jobs(db: Database, kind: str, run_id: int | None = None) -> list[Job]:
+    """Newest first."""
+    return _select(db, *_alike(kind, run_id))
+
+
+def _alike(kind: str, run_id: int | None) -> tuple[ColumnElement[bool], ...]:
+    return jobs.c.kind == kind, jobs.c.run_id == run_id
+
+
+def _select(db: Database, *conditions: ColumnElement[bool]) -> list[Job]:
+    with db.read() as connection:
+        rows = connection.execute(select(jobs).where(*conditions).order_by(jobs.c.id.desc()))
+        return [_failed_if_silent(Job(**row._asdict())) for row in rows]
+
+
+def _failed_if_silent(job: Job) -> Job:
+    is_silent = job.status == "running" and job.updated_at <= time.time() - SILENCE_S
+    return replace(job, status="failed", result={"failure": DIED}) if is_silent else job

@@ -1,0 +1,40 @@
+"""The explorer: enter examples, and see how each model generalises from them."""
+
+from dataclasses import replace
+from typing import Any
+
+from flask import Blueprint, request
+from flask.typing import ResponseReturnValue
+
+from plaxium.analysis.explorer.curves import ITEMS, Question, explore
+from plaxium.analysis.explorer.lessons import LESSONS, Preset
+from plaxium.analysis.sliders import slider_values
+from plaxium.analysis.task_models import CONTENDERS
+from plaxium.errors import Refused
+from plaxium.web.admin.redraw import redrawn_page
+
+pages = Blueprint("explorer", __name__)
+
+
+@pages.get("/explorer", defaults={"name": "frames"})
+@pages.get(f"/explorer/<any({', '.join(LESSONS)}):name>")
+def show(name: str) -> ResponseReturnValue:
+    lesson, model = LESSONS[name], CONTENDERS[name][0]
+
+    def question_of(preset: Preset) -> Question:
+        variant = preset.variant or next(iter(lesson.variants), "")
+        return Question(name, preset.examples, preset.negative, variant, model.defaults)
+
+    typed = {key: request.args[key] for key in ("examples", "negative", "variant") if key in request.args}
+    asked = replace(question_of(lesson.presets[0]), **typed)  # type: ignore[arg-type]
+
+    def draw() -> dict[str, Any]:
+        if lesson.variants and asked.variant not in lesson.variants:
+            raise Refused(f"The variant must be one of {', '.join(lesson.variants)}.")
+        question = replace(asked, values=slider_values(model, request.args, model.defaults))
+        # What to notice is true of a preset as it stands, so it goes when anything is changed.
+        preset = next((preset for preset in lesson.presets if question_of(preset) == question), None)
+        return {"charts": explore(question), "preset": preset}
+
+    values = {"name": name, "lessons": LESSONS, "model": model, "asked": asked, "items": ITEMS[name]}
+    return redrawn_page("admin/explorer.html", "admin/explorer_curves.html", draw, lambda: values)

@@ -1,0 +1,22 @@
+"""The progress of a long computation, and its cancel button."""
+
+from flask import Blueprint, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+
+from plaxium.analysis.jobs.records import cancel_job, find_job
+from plaxium.web.admin.context import current_db
+
+pages = Blueprint("jobs", __name__, url_prefix="/jobs/<int(max=2147483647):job_id>")
+
+
+@pages.get("")
+def progress(job_id: int) -> ResponseReturnValue:
+    job = find_job(current_db(), job_id)
+    return {"status": job.status, "progress": job.progress} if job else {"status": "cancelled", "progress": 0}
+
+
+@pages.post("/cancel")
+def cancel(job_id: int) -> ResponseReturnValue:
+    cancel_job(current_db(), job_id)
+    came_from = request.referrer or ""
+    return redirect(came_from if came_from.startswith(request.url_root) else url_for("runs.index"), 303)
