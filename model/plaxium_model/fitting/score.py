@@ -27,8 +27,11 @@ def predict_curves(curves: Sequence[Curve], model: Model, values: Values | None,
 
 def score(curves: Sequence[Curve], model: Model = FRAMES_MODEL, values: Values | None = None) -> Score:
     """The correlation and the root mean squared error, in probability, between the model and the means."""
-    observed = all_means(curves)
-    by_curve = predict_curves(curves, model, values, ACCURATE)
+    return score_predictions(all_means(curves), predict_curves(curves, model, values, ACCURATE))
+
+
+def score_predictions(observed: Array, by_curve: tuple[Array, ...]) -> Score:
+    """The same for predictions that are already made. `observed` holds all the curves' means, end to end."""
     predicted = np.concatenate(by_curve)
     defined = len(observed) > 2 and min(np.ptp(observed), np.ptp(predicted)) > 1e-9
     r = float(np.corrcoef(observed, predicted)[0, 1]) if defined else None
