@@ -5,7 +5,7 @@ import click
 from plaxium.analysis.simulation import simulate_run
 from plaxium.cli.installation import connect
 from plaxium.cli.terminal import seed_option
-from plaxium.study.loading import load_study
+from plaxium.drafts.choices import find_study
 
 
 @click.command()
@@ -15,5 +15,6 @@ from plaxium.study.loading import load_study
 @seed_option
 def simulate(study: str, name: str, per_cell: int, seed: int) -> None:
     """Make a new run of STUDY, with participants simulated from its model."""
-    run = simulate_run(connect(), load_study(study), name, per_cell, seed)
+    db = connect()
+    run = simulate_run(db, find_study(db, study), name, per_cell, seed)
     click.echo(f"The run {run.name} has {per_cell * len(run.study.cells)} simulated participants.")

@@ -75,6 +75,7 @@ class Sample(BaseBlock):
     positive: dict[Name, Count] = Field(default_factory=dict)
     negative: dict[Name, Count] = Field(default_factory=dict)
     unknown: dict[Name, Count] = Field(default_factory=dict)
+    quota: bool = False
     shuffle: bool = True
     captions: bool = True
     boxes: Annotated[int, Field(ge=1, le=MAX_COUNT)] = 50

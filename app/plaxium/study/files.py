@@ -1,39 +1,107 @@
 """Where a study's includes and pictures come from: beside the study file first, then those that Plaxium ships."""
 
-from collections.abc import Callable
+import posixpath
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 
 from plaxium import folders
+from plaxium.errors import Refused
 from plaxium.study.problems import StudyError
 
 MAX_FILE_BYTES = 5_000_000
-
-# Takes a file's name and gives its content, or None where there is no such file.
-FileReader = Callable[[str], bytes | None]
+BACKSLASH_HINT = "Write a folder with /, as in pictures/bird.png: inside double quotes, \\ has a special meaning."
 
 
-def folder_reader(folder: Path) -> FileReader:
-    """Reads inside `folder` only, whatever dots or links a name holds."""
+@dataclass(frozen=True)
+class Files:
+    names_in: Callable[[str], Sequence[str]]  # takes a folder, which is "" for the top one
+    read_exact: Callable[[str], bytes | None]
+
+    def read(self, name: str) -> bytes | None:
+        """Letter case and the kind of slash do not matter, so that a study loads alike on every system.
+
+        Only listed names are followed, and `..` is never one of them.
+        """
+        found = ""
+        for part in _tidy(name).split("/"):
+            listed = self.names_in(found)
+            matches = [part] if part in listed else [n for n in listed if comparable(n) == comparable(part)]
+            if len(matches) != 1:
+                return None
+            found = posixpath.join(found, matches[0])
+        return self.read_exact(found)
+
+
+class StudyFiles:
+    def __init__(self, own: Files) -> None:
+        self.places = (own, in_folder(folders.STUDIES), in_folder(folders.PICTURES))
+
+    def read(self, name: str) -> bytes | None:
+        return next((content for files in self.places if (content := files.read(name)) is not None), None)
+
+    def advice_for(self, missing: str) -> str:
+        if not missing.isprintable():
+            return BACKSLASH_HINT
+        folder, name = posixpath.split(_tidy(missing))
+        near = [n for files in self.places for n in files.names_in("")]
+        if re.match(r"/|\.\.|~|\w+:", folder):
+            return "A study can use only the files in its own folder: put the file there, and give just its name."
+        near += [f"{folder}/{n}" for files in self.places for n in files.names_in(folder) if folder]
+        near = get_close_matches(name, near, n=1, cutoff=0.8) or get_close_matches(missing, near, n=1, cutoff=0.8)
+        return f"Did you mean `{near[0]}`?" if near else "Put it beside the study file, or add it in the dashboard."
+
+
+def in_folder(folder: Path) -> Files:
+    """Reads inside `folder` only, wherever a link in it leads."""
     root = folder.resolve()
 
-    def read(name: str) -> bytes | None:
+    @cache
+    def names_in(inner: str) -> list[str]:
         try:
-            path = (root / name).resolve()
-            if not path.is_relative_to(root) or not path.is_file():
+            return [path.name for path in (root / inner).iterdir()]
+        except OSError:
+            return []
+
+    def read_exact(name: str) -> bytes | None:
+        try:
+            path = (root / name).resolve(strict=True)
+            if not path.is_relative_to(root):
+                raise StudyError([f"{name} is a link to a file outside the study's folder. Put a copy there."])
+            if not path.is_file():
                 return None
-            if path.stat().st_size > MAX_FILE_BYTES:
-                raise StudyError([f"{name}: the file is larger than {MAX_FILE_BYTES // 1_000_000} MB."])
+            check_size(name, path.stat().st_size)
             return path.read_bytes()
-        except (OSError, ValueError) as error:
-            raise StudyError([f"{name!r} cannot be read: {error}"]) from None
+        except (OSError, RuntimeError) as error:
+            raise StudyError([f"{name} cannot be read: {error}"]) from None
 
-    return read
+    return Files(names_in, read_exact)
 
 
-def with_shipped(own: FileReader) -> FileReader:
-    readers = (own, folder_reader(folders.STUDIES), folder_reader(folders.PICTURES))
-    return lambda name: next((content for read in readers if (content := read(name)) is not None), None)
+def check_size(name: str, size_bytes: int) -> None:
+    if size_bytes > MAX_FILE_BYTES:
+        raise StudyError([f"{name}: the file is larger than {MAX_FILE_BYTES // 1_000_000} MB. Save a smaller one."])
+
+
+def comparable(name: str) -> str:
+    """The same for names that Windows or macOS takes for one file."""
+    return unicodedata.normalize("NFC", _tidy(name)).casefold()
 
 
 def shipped_studies() -> list[str]:
     return sorted(path.stem for path in folders.STUDIES.glob("*.toml"))
+
+
+def check_new_name(name: str) -> None:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", name):
+        raise Refused("A study's name can have up to 60 letters from a to z, digits, - and _, with no spaces.")
+    if name in shipped_studies():
+        raise Refused(f"Plaxium ships a study named `{name}`. Choose another name.")
+
+
+def _tidy(name: str) -> str:
+    return posixpath.normpath(name.replace("\\", "/"))

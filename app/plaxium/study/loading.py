@@ -1,25 +1,18 @@
 """From a study file to a resolved, checked study."""
 
-import itertools
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path, PurePath
-from typing import Any
 
 from plaxium import folders
 from plaxium.study import checks
-from plaxium.study.blocks import BLOCK_KINDS, Block
-from plaxium.study.files import FileReader, folder_reader, shipped_studies, with_shipped
-from plaxium.study.levels import applies, for_cell
+from plaxium.study.cells import expand_cells
+from plaxium.study.files import Files, StudyFiles, in_folder, shipped_studies
 from plaxium.study.pictures import MAX_TOTAL_BYTES, stored_name
-from plaxium.study.problems import StudyError, suggest, validated
-from plaxium.study.schema import Cell, Outline, Study
-from plaxium.study.source import Source, WrittenBlock, read_source
-from plaxium.study.tasks import Population
-
-MAX_CELLS = 64
+from plaxium.study.place import Place
+from plaxium.study.problems import MOST_PROBLEMS_SHOWN, StudyError, refuse, suggest, validated
+from plaxium.study.schema import Outline, Study
+from plaxium.study.source import Source, read_source
 
 
 @dataclass(frozen=True)
@@ -29,100 +22,69 @@ class LoadedStudy:
     texts: dict[str, str]  # the files as written, by name; the study file is first
 
 
-def load_study(name_or_path: str) -> LoadedStudy:
-    """A study that Plaxium ships, by name, or a study file."""
+def load_study(name_or_path: str, other_names: Iterable[str] = ()) -> LoadedStudy:
+    """A study that Plaxium ships, by name, or a study file. A misspelling may have meant one of `other_names`."""
+    return resolve_study(*locate_study(name_or_path, other_names))
+
+
+def locate_study(name_or_path: str, other_names: Iterable[str] = ()) -> tuple[str, Files]:
+    """The study file's name, and the files beside it."""
     if name_or_path in shipped_studies():
-        return resolve_study(f"{name_or_path}.toml", folder_reader(folders.STUDIES))
+        return f"{name_or_path}.toml", in_folder(folders.STUDIES)
     path = Path(name_or_path)
     if not path.is_file():
-        choices = [*shipped_studies(), *(str(other) for other in path.parent.glob("*.toml"))]
+        choices = [*other_names, *shipped_studies(), *(str(other) for other in path.parent.glob("*.toml*"))]
         raise StudyError([f"There is no study or file named `{name_or_path}`: {suggest(name_or_path, choices)}"])
     path = path.resolve()
-    return resolve_study(path.name, folder_reader(path.parent))
+    return path.name, in_folder(path.parent)
 
 
-@cache
-def load_shipped() -> dict[str, LoadedStudy]:
-    return {name: load_study(name) for name in shipped_studies()}
-
-
-def resolve_study(file_name: str, own_files: FileReader) -> LoadedStudy:
-    read = with_shipped(own_files)
-    source = read_source(file_name, read)
-    shared = {key: value for key, value in source.tables.items() if key != "populations"}
-    outline = validated(Outline, shared, file_name, other_keys=["blocks", "populations"])
-    _refuse([f"{file_name}: {problem}" for problem in checks.outline_problems(outline)])
-    if (count := math.prod(map(len, outline.factors.values()))) > MAX_CELLS:
-        raise StudyError([f"{file_name}: the factors make {count} cells, and the most is {MAX_CELLS}."])
-
-    crossed = itertools.product(*outline.factors.values())
-    cells = tuple(_cell(source, outline, dict(zip(outline.factors, row, strict=True)), file_name) for row in crossed)
-    names, pictures = _read_pictures(outline, cells, read, file_name)
+def resolve_study(file_name: str, own_files: Files) -> LoadedStudy:
+    files = StudyFiles(own_files)
+    source = read_source(file_name, files)
+    outline = read_outline(source)
+    cells = expand_cells(source, outline)
+    names, pictures = _read_pictures(dict(_pictures_used(source.place, outline, cells)), files)
     fields = {key: getattr(outline, key) for key in Outline.model_fields}
-    study = Study(**fields, name=PurePath(file_name).stem, cells=cells, pictures=names)
-    _refuse([f"{file_name}: {problem}" for problem in checks.column_problems(study)])
-    return LoadedStudy(study, pictures, source.texts)
+    study = Study(**fields, name=PurePath(file_name).stem, cells=tuple(cell for cell, _ in cells), pictures=names)
+    refuse(checks.column_problems(study, source.place, cells))
+    return LoadedStudy(study, pictures, {document.name: document.text for document in source.documents})
 
 
-def _cell(source: Source, outline: Outline, levels: dict[str, str], file_name: str) -> Cell:
-    blocks, places, problems = [], [], []
-    for written in source.blocks:
+def read_outline(source: Source) -> Outline:
+    if not source.tables and not source.blocks:
+        raise StudyError([f"{source.place}: the file is empty. Begin with a copy of another study."])
+    shared = {key: value for key, value in source.tables.items() if key != "populations"}
+    outline = validated(Outline, shared, source.place, ["blocks", "populations"], checks.MISPLACED)
+    refuse(checks.outline_problems(outline, source.place))
+    return outline
+
+
+def _pictures_used(top: Place, outline: Outline, cells: list[checks.PlacedCell]) -> Iterator[tuple[str, Place]]:
+    for name, item in outline.items.items():
+        place = top.at("tasks", outline.task_of[name], "items", name, "pictures")
+        yield from ((picture, place) for picture in item.pictures)
+    for cell, places in cells:
+        for block, place in zip(cell.blocks, places, strict=True):
+            yield from ((picture, place.at("pictures")) for picture in block.pictures)
+
+
+def _read_pictures(used: dict[str, Place], files: StudyFiles) -> tuple[dict[str, str], dict[str, bytes]]:
+    names, pictures, problems, total_bytes = {}, {}, list[str](), 0
+    for name, place in used.items():
         try:
-            if all([applies(when, levels, outline.factors, written.place) for when in written.conditions]):  # noqa: C419
-                blocks.append(_block(written, outline, levels))
-                places.append(written.place)
+            content = files.read(name)
+            if content is None:
+                raise StudyError([f"the picture `{name}` was not found. {files.advice_for(name)}"])
+            total_bytes += len(content)
+            if total_bytes > MAX_TOTAL_BYTES:
+                problems.append(f"{place}: the pictures come to more than {MAX_TOTAL_BYTES // 1_000_000} MB.")
+                break
+            names[name] = stored_name(name, content)
+            pictures[names[name]] = content
         except StudyError as error:
-            problems += error.problems
-    _refuse(problems)
-    populations = dict(_populations(source.tables.get("populations", {}), outline, levels, file_name))
-    cell = Cell(levels=levels, populations=populations, blocks=tuple(blocks))
-    _refuse(
-        [f"{file_name if i is None else places[i]}: {problem}" for i, problem in checks.cell_problems(outline, cell)]
-    )
-    return cell
-
-
-def _block(written: WrittenBlock, outline: Outline, levels: dict[str, str]) -> Block:
-    keys = for_cell(written.keys, levels, outline.factors, written.place)
-    kind = str(keys.get("kind", ""))
-    if kind not in BLOCK_KINDS:
-        fault = f"`{kind}` is not a kind of block" if kind else "`kind` is missing"
-        raise StudyError([f"{written.place}: {fault}: {suggest(kind, BLOCK_KINDS)}"])
-    if kind == "sample" and "frame" in levels:
-        keys.setdefault("frame", levels["frame"])
-    return validated(BLOCK_KINDS[kind], keys, written.place, other_keys=["when", "include"])
-
-
-def _populations(
-    written: Any, outline: Outline, levels: dict[str, str], file_name: str
-) -> Iterator[tuple[str, Population]]:
-    if not isinstance(written, dict):
-        raise StudyError([f"{file_name}: begin each population with [populations.NAME]."])
-    for name, keys in written.items():
-        place = f"{file_name}, [populations.{name}]"
-        yield name, validated(Population, for_cell(keys, levels, outline.factors, place), place)
-
-
-def _read_pictures(
-    outline: Outline, cells: tuple[Cell, ...], read: FileReader, file_name: str
-) -> tuple[dict[str, str], dict[str, bytes]]:
-    of_items = (name for item in outline.items.values() for name in item.pictures)
-    of_blocks = (name for cell in cells for block in cell.blocks for name in block.pictures)
-    names, pictures, problems, total_bytes = {}, {}, [], 0
-    for name in dict.fromkeys([*of_items, *of_blocks]):
-        content = read(name)
-        if content is None:
-            problems.append(f"{file_name}: the picture `{name}` was not found. Put it in the study's folder.")
-            continue
-        total_bytes += len(content)
-        if total_bytes > MAX_TOTAL_BYTES:
-            raise StudyError([f"{file_name}: the pictures come to more than {MAX_TOTAL_BYTES // 1_000_000} MB."])
-        names[name] = stored_name(name, content)
-        pictures[names[name]] = content
-    _refuse(problems)
+            problems.append(f"{place}: {error}")
+        if len(problems) > MOST_PROBLEMS_SHOWN:
+            break
+    refuse(problems)
     return names, pictures
-
-
-def _refuse(problems: list[str]) -> None:
-    if problems:
-        raise StudyError(problems)

@@ -1,13 +1,15 @@
 """Errors in a study file, in a psychologist's terms: the file, the place, what is wrong and the likely fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from plaxium.errors import Refused
+from plaxium.study.place import Place
 
 TableT = TypeVar("TableT", bound=BaseModel)
 
@@ -19,53 +21,90 @@ _PLAIN_WORDS = {
     "model_type": _TABLE,
     "tuple_type": "should be a list in square brackets",
     "string_type": "should be text in quotes",
+    "string_too_short": "cannot be empty",
+    "too_short": "needs at least {min_length}",
+    "too_long": "can have at most {max_length} entries",
     "bool_parsing": "should be true or false",
+    "bool_type": "should be true or false",
     "multiple_of": "should be a whole number, or halfway between two",
 }
 
 
 class StudyError(Refused):
     def __init__(self, problems: Iterable[str]) -> None:
-        self.problems = list(dict.fromkeys(problems))
-        hidden = len(self.problems) - MOST_PROBLEMS_SHOWN
-        super().__init__("\n".join(self.problems[:MOST_PROBLEMS_SHOWN] + [f"…and {hidden} more."] * (hidden > 0)))
+        found = list(dict.fromkeys(first_problems(problems)))
+        self.problems = found[:MOST_PROBLEMS_SHOWN] + ["…and more."] * (len(found) > MOST_PROBLEMS_SHOWN)
+        super().__init__("\n".join(self.problems))
+
+
+def first_problems(problems: Iterable[str]) -> list[str]:
+    """Enough to show. Wording each one takes time, and a file may have thousands."""
+    return list(islice(problems, 2 * MOST_PROBLEMS_SHOWN))
+
+
+def refuse(problems: Iterable[str]) -> None:
+    if found := first_problems(problems):
+        raise StudyError(found)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The nearest choice as a question, or else the choices."""
     known = {choice.lower(): choice for choice in choices}
-    if nearest := get_close_matches(word.lower(), known, n=1):
+    if nearest := get_close_matches(word[:100].lower(), known, n=1):
         return f"did you mean `{known[nearest[0]]}`?"
     listed = ", ".join(list(known.values())[:25])
     return f"the choices are {listed}." if known else "none is defined."
 
 
-def validated(table: type[TableT], data: Any, place: str, other_keys: Iterable[str] = ()) -> TableT:
-    """`other_keys` are valid here but were taken out of `data` earlier; they may be what a misspelling meant."""
+def validated(
+    table: type[TableT],
+    data: Any,
+    place: Place | str,
+    other_keys: Iterable[str] = (),
+    misplaced: Mapping[str, str] | None = None,
+) -> TableT:
+    """`other_keys` are valid here but were taken out of `data` earlier; they may be what a misspelling meant.
+
+    `misplaced` gives advice for keys that belong somewhere else.
+    """
     try:
         return table.model_validate(data)
     except ValidationError as error:
-        # A list is also reported as too short when its only entry is faulty, which would mislead.
-        details = [detail for detail in error.errors() if detail["type"] != "too_short" or not detail["input"]]
-        problems = (f"{place}: {_explain(table, detail, other_keys)}" for detail in details or error.errors())
-        raise StudyError(problems) from None
-
-
-def _explain(table: type[BaseModel], detail: ErrorDetails, other_keys: Iterable[str]) -> str:
-    location = [part for part in detail["loc"] if part != "[key]"]
-    path = ".".join(str(part + 1) if isinstance(part, int) else part for part in location)
-    if detail["type"] == "extra_forbidden":
-        keys = [*_table_at(table, location[:-1]).model_fields, *(other_keys if len(location) == 1 else ())]
-        return f"`{path}` is not a key here: {suggest(str(location[-1]), keys)}"
-    if detail["type"] == "string_pattern_mismatch":
-        wanted = "a code such as en or pt-BR" if path == "language" else "letters, digits and _ only, with no spaces"
-        return f"`{path}` should be {wanted}, not {detail['input']!r}."
-    if detail["type"] in _PLAIN_WORDS:
-        return f"{f'`{path}`' if path else 'this'} {_PLAIN_WORDS[detail['type']]}."
-    message = (
-        detail["msg"].split(", unable")[0].replace(" after validation", "").replace("valid integer", "whole number")
+        details = error.errors()
+    # One slip must not look like two: a misspelt key is also missing, and a list with one faulty entry is too short.
+    misspelt = {detail["loc"][:-1] for detail in details if detail["type"] == "extra_forbidden"}
+    holders = {detail["loc"][:end] for detail in details for end in range(len(detail["loc"]))}
+    raise StudyError(
+        f"{place if isinstance(place, str) else place.at(*detail['loc'])}: "
+        + _explain(table, detail, other_keys, misplaced or {})
+        for detail in details
+        if not (detail["type"] == "missing" and detail["loc"][:-1] in misspelt)
+        and not (detail["type"] == "too_short" and detail["loc"] in holders)
     )
-    return f"`{path}` {message.partition(' ')[2]} (it is {str(detail['input'])[:60]!r})."
+
+
+def _explain(table: type[BaseModel], detail: ErrorDetails, other_keys: Iterable[str], advice: Mapping[str, str]) -> str:
+    location, kind, given = [part for part in detail["loc"] if part != "[key]"], detail["type"], detail["input"]
+    path = ".".join(str(part + 1) if isinstance(part, int) else part[:60] for part in location)
+    if kind == "extra_forbidden":
+        key = str(location[-1])
+        keys = [*_table_at(table, location[:-1]).model_fields, *(other_keys if len(location) == 1 else ())]
+        if not key.startswith("by_"):
+            return f"`{path}` is not a key here: {advice.get(key) or suggest(key, keys)}"
+    if isinstance(given, dict) and any(str(key).startswith("by_") for key in [*given, *location[-1:]]):
+        return f"`{path}` must be the same in every cell. Only blocks and populations can use by_FACTOR."
+    if kind == "string_pattern_mismatch":
+        wanted = "a code such as en or pt-BR" if path == "language" else "letters, digits and _ only, with no spaces"
+        return f"`{path}` should be {wanted}, not {given!r:.60}."
+    if kind in _PLAIN_WORDS:
+        words = _PLAIN_WORDS[kind].format_map(detail["ctx"]) if kind.startswith("too_") else _PLAIN_WORDS[kind]
+        return f"{f'`{path}`' if path else 'this'} {words}."
+    if kind == "literal_error":
+        choices = detail["ctx"]["expected"].split("'")[1::2]
+        return f"`{path}` cannot be {given!r:.60}: {suggest(str(given), choices)}"
+    message = detail["msg"].split(", ")[0].replace("valid integer", "whole number").replace("valid ", "")
+    message = message.replace("greater than or equal to", "at least").replace("less than or equal to", "at most")
+    return f"`{path}` {message.partition(' ')[2]} (it is {given!r:.60})."
 
 
 def _table_at(table: type[BaseModel], location: list[int | str]) -> type[BaseModel]:
@@ -74,7 +113,7 @@ def _table_at(table: type[BaseModel], location: list[int | str]) -> type[BaseMod
     for key in parts:
         held: Any = table.model_fields[str(key)].annotation
         if get_args(held):  # a list or a table of tables: the next part is a position or a name
-            next(parts)
+            next(parts, None)
             held = next(kind for kind in get_args(held) if isinstance(kind, type) and issubclass(kind, BaseModel))
         table = held
     return table

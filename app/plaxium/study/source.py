@@ -1,100 +1,92 @@
 """Reads a study file and its includes into plain data, remembering where each block was written."""
 
-import tomllib
 from dataclasses import dataclass, field
 from typing import Any
 
-from plaxium.study.files import FileReader
+from plaxium.study.document import Document
+from plaxium.study.files import StudyFiles, comparable
+from plaxium.study.place import Place
 from plaxium.study.problems import StudyError
+from plaxium.study.text import MAX_TEXT_BYTES, read_document
 
-MAX_TEXT_BYTES = 500_000
 MAX_BLOCKS = 500
 MAX_INCLUDES = 100
-MAX_NESTING = 12
+
+Conditions = tuple[tuple[Any, Place], ...]
 
 
 @dataclass(frozen=True)
 class WrittenBlock:
-    place: str
+    place: Place
     keys: dict[str, Any]
-    conditions: tuple[Any, ...]  # its own `when`, and that of each include which led to it
+    conditions: Conditions  # the `when` of each include that led to it, and its own
 
 
 @dataclass
 class Source:
     tables: dict[str, Any] = field(default_factory=dict)
-    blocks: list[WrittenBlock] = field(default_factory=list)
-    texts: dict[str, str] = field(default_factory=dict)  # by file name; the study file is first
-    includes: int = 0
+    blocks: list[WrittenBlock] = field(default_factory=list)  # includes stand here too, before what they bring
+    documents: list[Document] = field(default_factory=list)  # each once for each use; the study file is first
+
+    @property
+    def place(self) -> Place:
+        return Place((self.documents[0], *reversed(self.documents[1:])))
+
+    @property
+    def size(self) -> int:
+        return sum(len(document.text) for document in self.documents)
 
 
-def read_source(file_name: str, read: FileReader) -> Source:
+def read_source(file_name: str, files: StudyFiles) -> Source:
     source = Source()
-    source.tables = _read_into(source, (file_name,), (), read)
+    content = files.read(file_name)
+    if content is None:
+        raise StudyError([f"{file_name} was not found."])
+    source.tables = _read_into(source, (read_document(file_name, content),), (), files)
     return source
 
 
-def _read_into(source: Source, chain: tuple[str, ...], conditions: tuple[Any, ...], read: FileReader) -> dict[str, Any]:
+def _read_into(source: Source, chain: tuple[Document, ...], outer: Conditions, files: StudyFiles) -> dict[str, Any]:
     """Appends the blocks of the last file in `chain` and returns its other tables, laid over those it includes."""
-    name = chain[-1]
-    content = read(name)
-    if content is None:
-        asked_by = f"{chain[-2]}: the included file " if len(chain) > 1 else ""
-        raise StudyError([f"{asked_by}{name} was not found. It must be in the study's folder."])
-    source.texts[name], tables = _parse(name, content)
+    document = chain[-1]
+    source.documents.append(document)
+    tables = dict(document.tables)
     blocks = tables.pop("blocks", [])
     if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
-        raise StudyError([f"{name}: begin each block with [[blocks]], in double square brackets."])
+        raise StudyError([f"{Place((document,), ('blocks',))}: begin each block with [[blocks]], in double brackets."])
 
     included: dict[str, Any] = {}
-    for number, block in enumerate(blocks, 1):
+    for index, block in enumerate(blocks):
         title = block.get("title")
-        place = f"{name}, block {number}" + (f" (“{title[:40]}”)" if isinstance(title, str) else "")
-        applies = (*conditions, block.pop("when")) if "when" in block else conditions
-        if "include" in block:
-            part = _included_name(block, place, chain)
-            source.includes += 1
-            if source.includes > MAX_INCLUDES:
-                raise StudyError([f"{place}: a study can have at most {MAX_INCLUDES} includes."])
-            included = _laid_over(included, _read_into(source, (*chain, part), applies, read))
-        else:
-            source.blocks.append(WrittenBlock(place, block, applies))
+        label = f"block {index + 1}" + (f" (“{' '.join(title[:40].split())}”)" if isinstance(title, str) else "")
+        place = Place((document,), ("blocks", index), label)
+        conditions = (*outer, (block["when"], place.at("when"))) if "when" in block else outer
+        written = WrittenBlock(place, {key: value for key, value in block.items() if key != "when"}, conditions)
+        source.blocks.append(written)
         if len(source.blocks) > MAX_BLOCKS:
             raise StudyError([f"{place}: a study can have at most {MAX_BLOCKS} blocks."])
+        if "include" in block:
+            part = _included(source, written, chain, files)
+            included = _laid_over(included, _read_into(source, (*chain, part), conditions, files))
     return dict(_laid_over(included, tables))
 
 
-def _included_name(block: dict[str, Any], place: str, chain: tuple[str, ...]) -> str:
-    part = block["include"]
-    if not isinstance(part, str) or len(block) > 1:
+def _included(source: Source, block: WrittenBlock, chain: tuple[Document, ...], files: StudyFiles) -> Document:
+    name, place = block.keys["include"], block.place.at("include")
+    if not isinstance(name, str) or len(name) > 200 or len(block.keys) > 1:
         raise StudyError([f"{place}: `include` takes a file name in quotes, and no other key but `when`."])
-    if part in chain:
-        raise StudyError([f"{place}: the includes go round in a loop: {' → '.join((*chain, part))}."])
-    return part
-
-
-def _parse(name: str, content: bytes) -> tuple[str, dict[str, Any]]:
-    if len(content) > MAX_TEXT_BYTES:
-        raise StudyError([f"{name}: a study file can be at most {MAX_TEXT_BYTES // 1000} kB."])
-    too_deep = StudyError([f"{name}: tables and lists can be nested at most {MAX_NESTING} deep."])
-    try:
-        text = content.decode("utf-8-sig").replace("\r\n", "\n")
-        tables = tomllib.loads(text)
-    except UnicodeDecodeError:
-        raise StudyError([f"{name}: the file is not UTF-8 text. Use Save As, and choose the encoding UTF-8."]) from None
-    except RecursionError:
-        raise too_deep from None
-    except ValueError as error:
-        hint = 'Text needs straight quotes ("like this"), and a key can stand only once in a table.'
-        raise StudyError([f"{name}: {error}. {hint}"]) from None
-    if _deeper_than(tables, MAX_NESTING):
-        raise too_deep
-    return text, tables
-
-
-def _deeper_than(value: Any, depth: int) -> bool:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return depth < 0 or any(_deeper_than(part, depth - 1) for part in inner)
+    names = [document.name for document in chain]
+    if comparable(name) in map(comparable, names):
+        raise StudyError([f"{place}: the includes go round in a loop: {' → '.join((*names, name))}."])
+    if not name.lower().endswith(".toml"):
+        raise StudyError([f"{place}: the name of an included file must end in .toml."])
+    content = files.read(name)
+    if content is None:
+        raise StudyError([f"{place}: the file `{name}` was not found. {files.advice_for(name)}"])
+    if len(source.documents) > MAX_INCLUDES or source.size + len(content) > MAX_TEXT_BYTES:
+        most = f"{MAX_INCLUDES} includes, and {MAX_TEXT_BYTES // 1000} kB with them written out"
+        raise StudyError([f"{place}: a study can have at most {most}."])
+    return read_document(name, content)
 
 
 def _laid_over(below: Any, above: Any) -> Any:

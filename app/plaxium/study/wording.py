@@ -21,6 +21,8 @@ class Wording(Table):
     answer_too_long: Label = "Please shorten your answer to this question:"
     completion_code: Label = "Your completion code"
     leave: Label = "Finish and return"
+    return_task: Label = "Please return this study on the site where you found it. That does not count against you."
+    credit_follows: Label = "Your credit is being sent to SONA. Keep this code in case it does not arrive."
     withdraw: Label = "Withdraw my data"
     withdraw_warning: Label = "This deletes all of your answers and ends the study for you. It cannot be undone."
     withdraw_confirm: Label = "Yes, delete my answers"

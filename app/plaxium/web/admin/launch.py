@@ -4,12 +4,12 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from plaxium.analysis.launch import launch
+from plaxium.drafts.choices import load_choice, study_choices
 from plaxium.errors import Refused
 from plaxium.runs.creation import NewRun
 from plaxium.runs.flags import FLAGS
 from plaxium.runs.run import list_runs
 from plaxium.runs.settings import RunSettings
-from plaxium.study.loading import load_shipped
 from plaxium.web.admin.context import current_db
 
 pages = Blueprint("launch", __name__)
@@ -20,9 +20,7 @@ def form() -> ResponseReturnValue:
     if request.method != "POST":
         return _page("")
     try:
-        loaded = load_shipped().get(request.form.get("study", ""))
-        if loaded is None:
-            raise Refused("Choose a study.")
+        loaded = load_choice(current_db(), request.form.get("study", ""))
         run = launch(current_db(), loaded, _new_run())
     except Refused as refusal:
         return _page(str(refusal)), 400
@@ -47,7 +45,7 @@ def _new_run() -> NewRun:
 
 
 def _page(error: str) -> str:
-    studies = {name: loaded.study for name, loaded in load_shipped().items()}
+    studies = study_choices(current_db())
     earlier = [run for run in list_runs(current_db()) if run.source == "real"]
     return render_template(
         "admin/launch.html", error=error, typed=request.values, studies=studies, flags=FLAGS, earlier=earlier

@@ -1,0 +1,115 @@
+"""One file of a study, with the line and the comments of each key. TOML readers keep no line numbers."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+KeyPath = tuple[str | int, ...]
+
+_COMMENT_OR_STRING = re.compile(
+    r"""\#.* | \"{3}(?:[^"\\]|\\[\s\S]|"(?!""))*+"{0,5} | '{3}(?:[^']|'(?!''))*+'{0,5}
+    | "(?:[^"\\\n]|\\.)*+"? | '[^'\n]*+'?""",
+    re.VERBOSE,
+)
+
+
+class Statement(NamedTuple):
+    """A [header], or a key with its value."""
+
+    path: KeyPath
+    line: int
+    comments: str  # the lines of comment above it
+    text: str
+    value: str | None  # as written; None for a header
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    text: str
+    tables: dict[str, Any]
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        found, lengths = [], dict[KeyPath, int]()
+        table: KeyPath = ()
+        for line, comments, text, code in _split(self.text):
+            if code.startswith("["):
+                table = _table_path(_keys(text), code.startswith("[["), lengths)
+                found.append(Statement(table, line, comments, text, None))
+            else:
+                start = code.index("=") + 1
+                found.append(Statement(table + _keys(text[:start] + "0"), line, comments, text, text[start:].lstrip()))
+        return found
+
+    @cached_property
+    def last_comments(self) -> str:
+        """Those below the last statement."""
+        after = self.text[len(masked(self.text).rstrip()) :].split("\n")[1:]
+        return "".join(f"{line.strip()}\n" for line in after if line.strip())
+
+    def nearest(self, path: KeyPath, levels: Mapping[str, str]) -> tuple[int, int | None]:
+        """How many keys of `path` are written here, and the line of the last of them, for the cell with `levels`."""
+        found: KeyPath = ()
+        depth = 0
+        for key in path:
+            if (*found, key) not in self._lines:
+                break
+            found, depth = (*found, key), depth + 1
+            for _ in levels:
+                choices = ((*found, f"by_{factor}", level) for factor, level in levels.items())
+                found = next((choice for choice in choices if choice in self._lines), found)
+        return depth, self._lines.get(found)
+
+    @cached_property
+    def _lines(self) -> dict[KeyPath, int]:
+        return {s.path[: end + 1]: s.line for s in reversed(self.statements) for end in range(len(s.path))}
+
+
+def masked(text: str) -> str:
+    """Every character stays in its place, but comments become spaces and strings become runs of quotes."""
+
+    def mask(match: re.Match[str]) -> str:
+        # A line that ends inside a string ends with a backslash.
+        return " " * len(match[0]) if match[0][0] == "#" else re.sub(r'"\n', "\\\\\n", re.sub(".", '"', match[0]))
+
+    return _COMMENT_OR_STRING.sub(mask, text)
+
+
+def _split(text: str) -> Iterator[tuple[int, str, str, str]]:
+    """Each statement of valid TOML: its first line's number, the comments above, its text, and that text masked."""
+    comments, lines, codes, depth = "", [], list[str](), 0
+    for number, (line, code) in enumerate(zip(text.split("\n"), masked(text).split("\n"), strict=True), 1):
+        if not codes and not code.strip():
+            comments += f"{line.strip()}\n" if line.strip() else ""
+            continue
+        lines.append(line)
+        codes.append(code)
+        depth += sum(map(code.count, "[{")) - sum(map(code.count, "]}"))
+        if depth == 0 and code and not code.endswith("\\"):
+            yield number - len(lines) + 1, comments, "\n".join(lines).strip(), "\n".join(codes).lstrip()
+            comments, lines, codes = "", [], []
+
+
+def _keys(statement: str) -> KeyPath:
+    keys: list[str] = []
+    inner: Any = tomllib.loads(statement)
+    while isinstance(inner, dict) and inner:
+        [(key, inner)] = inner.items()
+        keys.append(key)
+    return tuple(keys)
+
+
+def _table_path(keys: KeyPath, adds_to_list: bool, lengths: dict[KeyPath, int]) -> KeyPath:
+    """A header names the last entry of each [[list]] on its way. `lengths` holds those lists' lengths so far."""
+    path: KeyPath = ()
+    for number, key in enumerate(keys, 1):
+        path = (*path, key)
+        if adds_to_list and number == len(keys):
+            lengths[path] = lengths.get(path, 0) + 1
+        if path in lengths:
+            path = (*path, lengths[path] - 1)
+    return path

@@ -1,0 +1,99 @@
+"""From the bytes of a study file to its tables, naming the usual slips of those who type TOML."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from plaxium.study.document import Document, KeyPath, masked
+from plaxium.study.files import BACKSLASH_HINT
+from plaxium.study.problems import StudyError
+
+MAX_TEXT_BYTES = 500_000
+MAX_NESTING = 16
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+# Looked for outside quotes and comments, in the line at which reading stopped.
+_SLIPS = {
+    r"[“”„‘’«»]": 'the quotes are curly, as a word processor makes them. Type straight ones, "like this".',
+    r"[^\S \t\n]|[\u200b\ufeff]": "there is an invisible character, such as a no-break space. Type the line again.",
+    r"=\s*[–−]": "that is a dash. Type a plain minus sign, -.",
+    r"=\s*(True|False|TRUE|FALSE|[Yy]es|[Nn]o)\s*$": "write true or false, in small letters.",
+    r"^[^{\[]*=\s*-?\d+,\d+\s*$|=\s*-?\.\d": "write a number with a point and a digit before it, such as 0.5.",
+    r"^\s*[\w.]+\s*:": "write = between a key and its value, not a colon.",
+    r"^[^=]*[^\x00-\x7f][^=]*=": 'a key with letters outside a to z needs quotes: "größe" = …',
+    r"^[^{\[]*=\s*(?!true|false)[^\W\d]": 'text needs straight quotes, "like this".',
+}
+# Looked for in the reader's own message.
+_FAULTS = {
+    r"Unescaped|hex value|Unicode scalar": BACKSLASH_HINT,
+    r"overwrite|twice|Duplicate|immutable|redefine": "this stands twice. Remove one, or begin a new [[blocks]].",
+    r"Unterminated|Illegal character '\\n'": 'a closing quote is missing. Text of several lines needs """ at each end.',
+    r"Unclosed array": "a comma or a closing ] is missing, here or in the line before.",
+    r"inline table|initial character": "a table in { } must stand on one line, with commas between its keys only.",
+    r"Expected newline": 'something follows the value. Inside "text", write a quote as \\". Give each key a line.',
+    r"Expected '='": "each line should be key = value, a [table], or a comment that begins with #.",
+}
+
+
+def read_document(name: str, content: bytes) -> Document:
+    text = decoded(name, content)
+    too_deep = StudyError([f"{name}: tables and lists can be nested at most {MAX_NESTING} deep."])
+    # Before parsing, whose time grows with the square of a dotted key's length.
+    if re.search(rf"(?:\.[^.=,\n]*+){{{MAX_NESTING + 1}}}", masked(text)):
+        raise too_deep
+    try:
+        document = Document(name, text, tomllib.loads(text))
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise StudyError([_syntax_problem(name, text, str(error))]) from None
+    for path, value in _values(document.tables, ()):
+        if len(path) > MAX_NESTING:
+            raise too_deep
+        if isinstance(value, str) and _CONTROL.search(value):
+            line = document.nearest(path, {})[1]
+            raise StudyError([f"{name}, line {line}: the text holds a control character. {BACKSLASH_HINT}"])
+    return document
+
+
+def decoded(name: str, content: bytes) -> str:
+    if len(content) > MAX_TEXT_BYTES:
+        raise StudyError([f"{name}: a study file can be at most {MAX_TEXT_BYTES // 1000} kB."])
+    advice = "Open it in a text editor, use Save As, and choose plain text with the encoding UTF-8."
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise StudyError([f"{name}, line {line}: the file is not UTF-8 text. {advice}"]) from None
+    if "\0" in text or text.startswith("{\\rtf"):
+        raise StudyError([f"{name}: the file is not plain UTF-8 text. {advice}"])
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def title_in(text: str) -> str:
+    """For lists of studies, which must be quick and must show a draft that has errors."""
+    line = re.search(r"^title\s*=.*", text, re.MULTILINE)
+    try:
+        return str(read_document("", line[0].encode()).tables["title"])[:200] if line else "Untitled"
+    except StudyError:
+        return "Untitled"
+
+
+def _syntax_problem(name: str, text: str, message: str) -> str:
+    at = re.search(r"\(at line (\d+)", message)
+    number = int(at[1]) if at else text.rstrip().count("\n") + 1
+    code = masked(text).split("\n")[number - 1][:500]
+    slips = (advice for pattern, advice in _SLIPS.items() if re.search(pattern, code))
+    faults = (advice for pattern, advice in _FAULTS.items() if re.search(pattern, message))
+    fault = message.partition(" (at ")[0][:100]
+    advice = next(slips, None) or next(faults, f"this cannot be read ({fault}). Look at its quotes and brackets.")
+    line = text.split("\n")[number - 1].strip()
+    return f"{name}, line {number}: {advice} The line reads: {line[:80]}{'…' * (len(line) > 80)}"
+
+
+def _values(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
+    yield path, value
+    inner = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    for key, part in inner:
+        yield from _values(part, (*path, key))
