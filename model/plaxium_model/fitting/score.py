@@ -27,15 +27,15 @@ def predict_curves(curves: Sequence[Curve], model: Model, values: Values | None,
 
 def score(curves: Sequence[Curve], model: Model = FRAMES_MODEL, values: Values | None = None) -> Score:
     """The correlation and the root mean squared error, in probability, between the model and the means."""
-    return score_predictions(all_means(curves), predict_curves(curves, model, values, ACCURATE))
-
-
-def score_predictions(observed: Array, by_curve: tuple[Array, ...]) -> Score:
-    """The same for predictions that are already made. `observed` holds all the curves' means, end to end."""
+    observed = all_means(curves)
+    by_curve = predict_curves(curves, model, values, ACCURATE)
     predicted = np.concatenate(by_curve)
+    return Score(by_curve, correlation(observed, predicted), root_mean_square(predicted - observed))
+
+
+def correlation(observed: Array, predicted: Array) -> float | None:
     defined = len(observed) > 2 and min(np.ptp(observed), np.ptp(predicted)) > 1e-9
-    r = float(np.corrcoef(observed, predicted)[0, 1]) if defined else None
-    return Score(by_curve, r, root_mean_square(predicted - observed))
+    return float(np.corrcoef(observed, predicted)[0, 1]) if defined else None
 
 
 def root_mean_square(errors: Array) -> float:
