@@ -9,7 +9,7 @@ from jinja2 import StrictUndefined
 from plaxium import folders
 from plaxium.settings import Settings
 from plaxium.store.database import Database
-from plaxium.web.admin import explorer, failures, jobs, launch, layout, runs, sign_in
+from plaxium.web.admin import explorer, export, failures, importing, jobs, launch, layout, runs, sign_in
 from plaxium.web.admin.credentials import session_key
 
 BLUEPRINTS = [
@@ -18,6 +18,8 @@ BLUEPRINTS = [
     launch.pages,
     explorer.pages,
     jobs.pages,
+    export.pages,
+    importing.pages,
 ]
 MAX_FORM_BYTES = 1_000_000  # a route that takes an upload raises its own limit
 HEADERS = {

@@ -12,10 +12,12 @@ MENU = {
     "Runs": "runs.index",
     "Launch": "launch.form",
     "Explorer": "explorer.show",
+    "Import": "importing.form",
 }
 # Each endpoint takes the run's `name`.
 RUN_TABS = {
     "Overview": "runs.overview",
+    "Export": "export.show",
 }
 
 

@@ -1,0 +1,138 @@
+"""A zip for a data repository, from which the results can be checked and no participant can be traced."""
+
+import json
+import posixpath
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from tempfile import TemporaryFile
+from typing import IO, Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from sqlalchemy import Connection, select
+
+from plaxium.analysis.export.anonymity import de_identified
+from plaxium.analysis.export.cells import as_cell, write_header, write_rows
+from plaxium.analysis.export.sheets import Sheet, sheets_of
+from plaxium.analysis.people import Person, read_people
+from plaxium.analysis.run_report import run_report
+from plaxium.runs.run import Run, study_files
+from plaxium.store.database import Database
+from plaxium.store.pictures import read_picture
+from plaxium.store.tables import participants
+
+# File -> its format, and whether it holds everyone or only the usable.
+DATA_FILES = {
+    "data/long.csv": ("long", False),
+    "data/wide.csv": ("wide", False),
+    "data/long-everyone.csv": ("long", True),
+    "data/participants.csv": ("participants", True),
+}
+STAGES = {
+    "withdrawn": "Withdrew",
+    "failed_quiz": "Failed the quiz",
+    "active": "Did not finish",
+    "excluded": "Finished, and excluded",
+    "usable": "Analysed",
+}
+README = """\
+# {run.study.title}: the run {run.name}
+
+Made with Plaxium. The source of this run is: {run.source}.{simulated}
+
+| File | What it holds |
+|---|---|
+| data/long.csv | One row a rating, of the participants who were analysed |
+| data/wide.csv | The same, with one row a participant |
+| data/long-everyone.csv | Also the ratings of those who were excluded or did not finish |
+| data/participants.csv | One row for everyone who consented and did not withdraw |
+| codebook.csv | The meaning of each column |
+| participant-flow.csv | How many people reached each stage, by cell |
+| report.html | Means, the model's prediction and Bayes factors |
+| consent.md | The consent text that participants saw |
+| rules.json | What was declared at launch |
+| study/ | The study as it was run, with its pictures |
+
+Participants have new numbers, which do not follow their order of arrival. The files leave out recruiter IDs,
+completion codes, dates and times of taking part, typed text and the researcher's own reasons for exclusions.
+"""
+
+
+def write_bundle(db: Database, run: Run, file: IO[bytes]) -> None:
+    sheets = {name: sheet.without_identifying() for name, sheet in sheets_of(run).items()}
+    with ZipFile(file, "w", ZIP_DEFLATED) as bundle:
+        flow, simulated = _add_data(bundle, db, run, sheets)
+        bundle.writestr("report.html", run_report(db, run))
+        _add_table(bundle, "participant-flow.csv", list(_flow(run, flow)))
+        _add_table(bundle, "codebook.csv", list(_codebook(sheets)))
+        warning = f" **Simulated participants, who are not people: {simulated:,}.**" if simulated else ""
+        bundle.writestr("README.md", README.format(run=run, simulated=warning))
+        if run.takes_participants:
+            bundle.writestr("consent.md", f"# {run.study.consent.title}\n\n{run.study.consent.text}")
+        else:
+            bundle.writestr("consent.md", "These data were not collected through Plaxium, so it has no consent text.\n")
+        # A recruiter's options hold completion codes and keys.
+        rules = {"per_cell": run.per_cell, **run.settings.model_dump(exclude={"recruiter_options"})}
+        bundle.writestr("rules.json", json.dumps(rules, indent=2))
+        with db.read() as connection:
+            for name, content in _study_folder(connection, run):
+                bundle.writestr("study" + posixpath.normpath(f"/{name.lstrip('/')}"), content)
+
+
+def _add_data(
+    bundle: ZipFile, db: Database, run: Run, sheets: dict[str, Sheet]
+) -> tuple[Counter[tuple[str, int]], int]:
+    """One pass writes every file and counts the flow, so that they agree even while the run goes on."""
+    # Labels are random, so their order hides the order of arrival.
+    by_label = select(participants.c.id).where(participants.c.run_id == run.id).order_by(participants.c.label)
+    with db.read() as connection:
+        ids = connection.scalars(by_label).all()
+    flow, simulated = Counter[tuple[str, int]](), 0
+    with ExitStack() as stack:
+        files = {name: stack.enter_context(TemporaryFile()) for name in DATA_FILES}
+        for name, (format_, _) in DATA_FILES.items():
+            sheets[format_].begin(files[name])
+        for number, known in enumerate(read_people(db, ids, ("rating", "survey", "quiz")), 1):
+            person = de_identified(run, known, f"P{number:0{len(str(len(ids)))}}")
+            flow[_stage(person), person.cell] += 1
+            simulated += person.simulated
+            for name, (format_, everyone) in DATA_FILES.items():
+                if person.usable or (everyone and person.status != "withdrawn"):
+                    sheets[format_].add(files[name], person)
+        for name, file in files.items():
+            file.seek(0)
+            with bundle.open(name, "w") as member:
+                shutil.copyfileobj(file, member)
+    return flow, simulated
+
+
+def _stage(person: Person) -> str:
+    return person.status if person.status != "finished" else "usable" if person.usable else "excluded"
+
+
+def _flow(run: Run, counts: Counter[tuple[str, int]]) -> Iterator[list[Any]]:
+    cells = range(len(run.study.cells))
+    yield ["stage", "all", *(cell.label for cell in run.study.cells)]
+    if run.takes_participants:
+        yield ["Declined consent", run.declined, *(None for _ in cells)]
+    by_stage = {name: [counts[stage, cell] for cell in cells] for stage, name in STAGES.items()}
+    began = [sum(column) for column in zip(*by_stage.values(), strict=True)]
+    yield from ([name, sum(row), *row] for name, row in ({"Began": began} | by_stage).items())
+
+
+def _codebook(sheets: dict[str, Sheet]) -> Iterator[list[Any]]:
+    yield ["file", "column", "meaning"]
+    for name, (format_, _) in DATA_FILES.items():
+        yield from ([name, column.name, column.meaning] for column in sheets[format_].columns)
+
+
+def _add_table(bundle: ZipFile, name: str, rows: list[list[Any]]) -> None:
+    with bundle.open(name, "w") as member:
+        write_header(member, rows[0])
+        write_rows(member, (map(as_cell, row) for row in rows[1:]))
+
+
+def _study_folder(connection: Connection, run: Run) -> Iterator[tuple[str, str | bytes]]:
+    yield from study_files(connection, run).items()
+    yield from ((name, read_picture(connection, stored) or b"") for name, stored in run.study.pictures.items())

@@ -1,0 +1,128 @@
+"""Reads a long or a wide table as participants."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from plaxium.analysis.importing.headings import Headings
+from plaxium.analysis.importing.person import PersonReader
+from plaxium.analysis.importing.ratings import Ratings, is_missing
+from plaxium.analysis.screens import probe_name
+from plaxium.errors import Refused
+from plaxium.runs.advance import MAX_RT_MS
+from plaxium.runs.bulk import Record
+from plaxium.spreadsheet import Row, Table, plain_name
+from plaxium.study.blocks import Rate
+from plaxium.study.schema import Probe, Study
+
+
+@dataclass
+class Reading:
+    records: list[Record] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class Reader:
+    def __init__(self, study: Study, table: Table, scale: str | None) -> None:
+        self._study, self._table, self._scale = study, table, scale
+        self._headings = Headings(study, table)
+        self._rated = [
+            {study.probes[study.probe(b, item)] for b in cell.blocks if isinstance(b, Rate) for item in b.items}
+            for cell in study.cells
+        ]
+
+    def read(self) -> Reading:
+        people = PersonReader(self._headings)
+        is_long = self._headings.has("item") and self._headings.has("rating")
+        reading = self._long(people) if is_long else self._wide(people)
+        incomplete = [
+            record
+            for record in reading.records
+            if record.status == "finished" and any(record.ratings[probe] is None for probe in self._rated[record.cell])
+        ]
+        for record in incomplete:
+            record.status = "active"
+        if incomplete:
+            labels = _some([record.label for record in incomplete])
+            reading.notes.append(f"Kept as unfinished, and left out of the results, for a missing rating: {labels}.")
+        if ignored := self._headings.ignored:
+            reading.notes.append(f"Ignored columns: {_some(ignored, 40)}.")
+        return reading
+
+    def _wide(self, people: PersonReader) -> Reading:
+        table, reading = self._table, Reading()
+        found = [self._headings.of_probe(probe) for probe in self._study.probes]
+        columns = {probe: column for probe, column in enumerate(found) if column is not None}
+        ratings = Ratings(self._study, table, list(columns.values()), self._scale)
+        reading.records = [people.read(row) for row in table.rows]
+        needed = set().union(*(self._rated[cell] for cell in {record.cell for record in reading.records}))
+        if absent := [probe_name(p) for p, number in self._study.probes.items() if number in needed - set(columns)]:
+            raise self._headings.missing(absent)
+        first_line: dict[tuple[str, ...], int] = {}
+        for row, record in zip(table.rows, reading.records, strict=True):
+            if record.label and first_line.setdefault(row.cells, row.line) != row.line:
+                raise Refused(f"Line {row.line} repeats line {first_line[row.cells]}, label and all. Delete one.")
+            record.label = record.label or f"line-{row.line}"
+            for probe, column in columns.items():
+                self._put(record, probe, ratings.read(row, column, probe), row, column)
+        if repeated := _tell_apart(reading.records):
+            reading.notes.append(f"Each row is one participant, so repeated labels were numbered: {_some(repeated)}.")
+        return reading
+
+    def _long(self, people: PersonReader) -> Reading:
+        study, table, headings = self._study, self._table, self._headings
+        label_at, rating_at = headings.required("participant"), headings.required("rating")
+        rt_at = headings.optional("rt_ms")
+        items = headings.choices("item", [probe.item for probe in study.probes])
+        within = {factor: headings.choices(factor, levels) for factor, levels in study.within_factors.items()}
+        factors_of = {probe.item: [factor for factor, _ in probe.within] for probe in study.probes}
+        ratings = Ratings(study, table, [rating_at], self._scale)
+        known: dict[str, tuple[Row, Record]] = {}
+        for row in table.rows:
+            if not (label := row.cell(label_at)):
+                raise Refused(f"{table.place(row, label_at)}: the cell is empty, so the rating belongs to nobody.")
+            first, record = known.get(label) or known.setdefault(label, (row, people.read(row)))
+            for at in people.columns:
+                if row.cell(at) != first.cell(at) and plain_name(row.cell(at)) != plain_name(first.cell(at)):
+                    before = f"has {first.cell(at)!r} on line {first.line}"
+                    raise Refused(f"{table.place(row, at)}: {label} {before}. Give each person a label of their own.")
+            item = items.read(row)
+            probe = Probe(study.task_of[item], tuple((f, within[f].read(row)) for f in factors_of[item]), item)
+            if (number := study.probes.get(probe)) is None:
+                raise Refused(f"{table.place(row, items.column)}: nobody in {study.name} rates {probe_name(probe)}.")
+            if record.ratings[number] is not None:
+                raise Refused(f"{table.place(row, items.column)}: {label} has rated {probe_name(probe)} already.")
+            self._put(record, number, ratings.read(row, rating_at, number), row, rating_at)
+            if rt_at is not None and not is_missing(row.cell(rt_at)):
+                record.rt_ms[number] = self._rt_ms(row, rt_at)
+        records = [record for _, record in known.values()]
+        _tell_apart(records)
+        return Reading(records)
+
+    def _put(self, record: Record, probe: int, rating: int | None, row: Row, column: int) -> None:
+        if rating is not None and probe not in self._rated[record.cell]:
+            cell, name = self._study.cells[record.cell].label, probe_name(list(self._study.probes)[probe])
+            raise Refused(f"{self._table.place(row, column)}: the cell “{cell}” does not rate {name}.")
+        record.ratings[probe] = rating
+
+    def _rt_ms(self, row: Row, column: int) -> int:
+        if not 0 <= (rt_ms := self._table.number(row, column)) <= MAX_RT_MS:
+            raise Refused(f"{self._table.place(row, column)}: {rt_ms:g} is not a time in milliseconds.")
+        return round(rt_ms)
+
+
+def _tell_apart(records: list[Record]) -> list[str]:
+    """Numbers the later ones that share a label, and returns their new labels."""
+    taken, times, renamed = {record.label for record in records}, Counter[str](), []
+    for record in records:
+        label = record.label
+        times[label] += 1
+        if times[label] > 1:
+            while (numbered := f"{label}_{times[label]}") in taken:
+                times[label] += 1
+            record.label = numbered
+            renamed.append(numbered)
+    return renamed
+
+
+def _some(names: list[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -1,0 +1,60 @@
+"""`plaxium export`."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from plaxium.analysis.export.files import FOR_ANALYSIS, FORMATS, Export, finished_export, headcount, write_export
+from plaxium.cli.installation import connect
+from plaxium.errors import Refused
+from plaxium.runs.run import find_run
+from plaxium.store.database import Database
+
+
+@click.command(epilog="\b\n" + "\n".join(f"{name:14}{about}" for name, about in FORMATS.items()))
+@click.argument("run")
+@click.option("--format", "format_", type=click.Choice(list(FORMATS), False), default="long", show_default=True)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    help="The file to write. By default a CSV goes to standard output, and a bundle to RUN-bundle.zip.",
+)
+@click.option("--everyone", is_flag=True, help="Add excluded and unfinished participants to a long or wide file.")
+@click.option("--recruiter-ids", is_flag=True, help="Add each participant's ID at the recruiter.")
+def export(run: str, format_: str, output: Path | None, everyone: bool, recruiter_ids: bool) -> None:
+    """Save the data of RUN. Long and wide files hold the participants whom the dashboard counts."""
+    db = connect()
+    wanted = Export(find_run(db, run), format_, everyone, recruiter_ids)
+    if output is None and format_ == "bundle":
+        output = Path(wanted.file_name)
+    if output and str(output) != "-" and (output.is_file() or not output.exists()):
+        _save(db, wanted, output)
+        click.echo(f"Saved {output}.", err=True)
+    else:  # standard output, a pipe or a device, none of which can be replaced
+        with finished_export(db, wanted) as whole, click.open_file(output or "-", "wb") as stream:
+            shutil.copyfileobj(whole, stream)
+
+    count = headcount(db, wanted.run)
+    if count.others and format_ in FOR_ANALYSIS:
+        note = (
+            f"The file includes {count.others}. The dashboard counts only the rows where `usable` is 1."
+            if everyone
+            else f"The file has the {count.usable:,} usable. It leaves out {count.others}: --everyone adds them."
+        )
+        click.echo(note, err=True)
+
+
+def _save(db: Database, wanted: Export, path: Path) -> None:
+    """The file gets its name only once it is whole, so a failure leaves any earlier one as it was."""
+    path = path.resolve()
+    try:
+        with TemporaryDirectory(dir=path.parent, prefix=".plaxium-") as folder:
+            partial = Path(folder, "partial")
+            with partial.open("wb") as file:
+                write_export(db, wanted, file)
+            partial.replace(path)
+    except OSError as error:
+        raise Refused(f"{path} cannot be written: {error.strerror}.") from error

@@ -1,0 +1,48 @@
+"""The page that makes a run from an uploaded file."""
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import RequestEntityTooLarge
+
+from plaxium.analysis.importing.run import import_run
+from plaxium.drafts.choices import load_choice, study_choices
+from plaxium.errors import Refused
+from plaxium.spreadsheet import MAX_BYTES
+from plaxium.web.admin.context import current_db
+
+pages = Blueprint("importing", __name__)
+
+FORM_BYTES = 10_000
+MAX_MB = MAX_BYTES // 1_000_000
+
+
+@pages.url_value_preprocessor
+def allow_upload(*_: object) -> None:
+    """Runs before the CSRF check, which is the first to read the form."""
+    request.max_content_length = MAX_BYTES + FORM_BYTES
+
+
+@pages.errorhandler(RequestEntityTooLarge)
+def too_large(_: Exception) -> ResponseReturnValue:
+    return _page(f"The file is larger than the limit of {MAX_MB} MB.", {}), 413
+
+
+@pages.route("/import", methods=["GET", "POST"])
+def form() -> ResponseReturnValue:
+    if request.method != "POST":
+        return _page("", {})
+    typed = {name: request.form.get(name, "").strip() for name in ("study", "name", "scale")}
+    try:
+        if not (upload := request.files.get("file")):
+            raise Refused("Choose a file.")
+        loaded = load_choice(current_db(), typed["study"])
+        imported = import_run(current_db(), upload.stream, loaded, typed["name"], typed["scale"])
+    except Refused as refusal:
+        return _page(f"{refusal}\nNothing was imported.", typed), 400
+    flash(" ".join(imported.notes))
+    return redirect(url_for("runs.overview", name=imported.run.name), 303)
+
+
+def _page(error: str, typed: dict[str, str]) -> str:
+    studies = study_choices(current_db())
+    return render_template("admin/import.html", error=error, typed=typed, studies=studies, max_mb=MAX_MB)
