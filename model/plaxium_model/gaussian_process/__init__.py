@@ -45,4 +45,4 @@ def _estimates(posterior: Posterior, tolerance: float) -> Iterator[Estimate]:
 def _quantiles(posterior: Posterior, estimate: Estimate, probabilities: Array) -> Array:
     phi, weight = estimate.draws()
     quantiles = [np.quantile(draws, probabilities, weights=weight, method="inverted_cdf") for draws in phi]
-    return posterior.by_position(np.transpose(quantiles))
+    return np.asarray(posterior.by_position(np.transpose(quantiles)), dtype=float)

@@ -10,9 +10,9 @@ from functools import partial
 import numpy as np
 
 from plaxium_model.gaussian_process.estimate import Estimate
+from plaxium_model.gaussian_process.floats import Floats
 from plaxium_model.gaussian_process.importance import relative_exp
 from plaxium_model.gaussian_process.posterior import Posterior
-from plaxium_model.prediction import Array
 
 ISLANDS = 16
 STANDARD_ERRORS = 3.5  # More than usual: there are few islands, and the estimate is looked at repeatedly.
@@ -35,7 +35,7 @@ def annealed_estimates(posterior: Posterior, tolerance: float) -> Iterator[Estim
         for _ in range(10):
             particles.move(tune=True)
         sums = np.zeros((posterior.positions, ISLANDS))
-        kept: list[Array] = []
+        kept: list[Floats] = []
         for sweeps in range(1, int(most_moves) - particles.moves):
             particles.move(tune=False)
             sums += particles.phi.reshape(-1, ISLANDS, size).mean(axis=2)
@@ -47,7 +47,7 @@ def annealed_estimates(posterior: Posterior, tolerance: float) -> Iterator[Estim
                     break
 
 
-def _draws(kept: list[Array]) -> tuple[Array, Array]:
+def _draws(kept: list[Floats]) -> tuple[Floats, Floats]:
     phi = np.hstack(kept)
     return phi, np.ones(phi.shape[1])
 
@@ -60,7 +60,7 @@ class _Particles:
         self.random = np.random.default_rng(size)
         self.heat, self.stride, self.moves = 0.0, 0.3, 0
         self.z = self.random.standard_normal((posterior.dimensions, ISLANDS * size))
-        self.factor = np.eye(posterior.dimensions)
+        self.factor: Floats = np.eye(posterior.dimensions)
         self.log_likelihood, self.phi = self._evaluate(self.z)
 
     def warm(self) -> None:
@@ -104,11 +104,11 @@ class _Particles:
         if tune:
             self.stride *= np.exp(accepted.mean() - 0.6)
 
-    def _evaluate(self, z: Array) -> tuple[Array, Array]:
-        uniform = self.random.uniform(1e-16, 1, z.shape[1])
+    def _evaluate(self, z: Floats) -> tuple[Floats, Floats]:
+        uniform = np.maximum(self.random.random(z.shape[1]), 1e-16)
         log_density, phi = self.posterior.log_density(z, uniform)
         return log_density + 0.5 * np.square(z).sum(axis=0), phi
 
-    def _energy(self, z: Array, momentum: Array, log_likelihood: Array) -> Array:
-        energy: Array = 0.5 * (np.square(z) + np.square(momentum)).sum(axis=0) - self.heat * log_likelihood
+    def _energy(self, z: Floats, momentum: Floats, log_likelihood: Floats) -> Floats:
+        energy: Floats = 0.5 * (np.square(z) + np.square(momentum)).sum(axis=0) - self.heat * log_likelihood
         return energy

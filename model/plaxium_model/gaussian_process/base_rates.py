@@ -11,55 +11,65 @@ log w its tails fall at the rates α₀ and n, so a tiny α₀ makes one of them
 log w from a skew-logistic distribution whose tails are at least that long, placed at the integrand's peak.
 """
 
-import numpy as np
-from scipy.special import digamma
+import math
 
-from plaxium_model.prediction import Array
+import numpy as np
+
+from plaxium_model.gaussian_process.floats import Floats
 
 NEGLIGIBLE_ALPHA = 1e-9  # A smaller alpha predicts the same, and would lose digits below.
 NEWTON_STEPS = 2
-C = 0.5
+TAIL_WIDTH = 0.5  # The least scale of each tail, in standard deviations of the integrand's peak.
 
 
 class BaseRates:
     """The inner integral, for the prior `alpha` (K,) and `counts` (K,) of observations under the property frame."""
 
-    def __init__(self, alpha: Array, counts: Array) -> None:
+    def __init__(self, alpha: Floats, counts: Floats) -> None:
         alpha = np.maximum(alpha, NEGLIGIBLE_ALPHA)
         self.a = alpha + counts
         self.alpha_sum = float(alpha.sum())
         self.count = float(counts.sum())
         self.odds = self.alpha_sum / self.count
         # From the peak to the mean of log w when all g are equal, in which case w is beta-prime.
-        self.peak_to_mean = float(digamma(self.alpha_sum) - digamma(self.count) - np.log(self.odds))
+        self.peak_to_mean = _digamma(self.alpha_sum) - _digamma(self.count) - math.log(self.odds)
 
-    def log_estimate(self, g: Array, uniform: Array) -> Array:
+    def log_estimate(self, g: Floats, uniform: Floats) -> Floats:
         """The log (S,) of an unbiased estimate of the integral at each column of `g` (K, S), from `uniform` (S,)."""
         peak, curvature = self._peak(g)
-        width_squared = C**2 / (curvature + 0.05)
+        width_squared = TAIL_WIDTH**2 / (curvature + 0.05)
         left = np.sqrt(width_squared + self.alpha_sum**-2)
         right = np.sqrt(width_squared + self.count**-2)
         rest = 1 - uniform
         log_w = np.log(peak) + self.peak_to_mean + left * (np.log(uniform) + 1) - right * (np.log(rest) + 1)
-        terms = g + np.exp(np.maximum(log_w, -700))
-        return self.alpha_sum * log_w - self.a @ np.log(terms, out=terms) + np.log(left / uniform + right / rest)
+        terms = g + np.exp(np.maximum(log_w, np.log(np.finfo(g.dtype).tiny) + 1))
+        log_integrand = self.alpha_sum * log_w - self.a.astype(g.dtype) @ np.log(terms, out=terms)
+        estimate: Floats = log_integrand + np.log(left / uniform + right / rest)
+        return estimate
 
-    def slope(self, g: Array) -> Array:
+    def slope(self, g: Floats) -> Floats:
         """The gradient (K, S) of the log integral with respect to `g` (K, S), by the saddle-point approximation."""
-        pull = self.a[:, None] / (g + self._peak(g)[0])
-        return pull * (-self.count / (pull * g).sum(axis=0))
+        pull: Floats = self.a[:, None].astype(g.dtype) / (g + self._peak(g)[0])
+        pull *= -self.count / (pull * g).sum(axis=0)
+        return pull
 
-    def _peak(self, g: Array) -> tuple[Array, Array]:
+    def _peak(self, g: Floats) -> tuple[Floats, Floats]:
         """Roughly the w (S,) at which Σ a w / (w + g) = α₀, and the log integrand's curvature (S,) there."""
         total = self.alpha_sum + self.count
-        w = (self.odds / total * self.a) @ g
+        a = self.a.astype(g.dtype)
+        w = self.odds / total * (a @ g)
         for _ in range(NEWTON_STEPS):
             share = g + w
             np.divide(w, share, out=share)
-            below = self.a @ share
+            below = a @ share
             above = total - below
-            curvature = below - self.a @ np.square(share, out=share)
+            curvature = below - a @ np.square(share, out=share)
             # Newton's method on log(below / above), which is nearly linear in log w.
             gain = np.maximum(total * curvature / (below * above), 0.3)
             w = w * np.exp(np.log(self.odds * above / below) / gain)
         return w, curvature
+
+
+def _digamma(x: float) -> float:
+    """To within 0.003, which is enough to place points. SciPy's would double the time to import the library."""
+    return math.log(x + 1.5) - 1 / x - 1 / (x + 1) + 1 / (24 * (x + 1.5) ** 2)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plaxium_model.errors import UnreliableEstimate
-from plaxium_model.prediction import Array
+from plaxium_model.gaussian_process.floats import Floats
 
 STANDARD_ERRORS = 3
 FADE = 0.15  # Over this share of the tolerance, one estimate fades into the next.
@@ -16,9 +16,9 @@ FADE = 0.15  # Over this share of the tolerance, one estimate fades into the nex
 class Estimate:
     """The `mean` (K,) of φ and its `error` (K,). `draws` gives values of φ (K, S) with their weights (S,)."""
 
-    mean: Array
-    error: Array
-    draws: Callable[[], tuple[Array, Array]]
+    mean: Floats
+    error: Floats
+    draws: Callable[[], tuple[Floats, Floats]]
 
 
 def settle(estimates: Iterable[Estimate], tolerance: float) -> Estimate:

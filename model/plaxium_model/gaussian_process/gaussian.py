@@ -5,32 +5,32 @@ from functools import cached_property
 
 import numpy as np
 
-from plaxium_model.prediction import Array
+from plaxium_model.gaussian_process.floats import Floats
 
 
 class Gaussian:
     """Given by its `mean` (D,) and `covariance` (D, D)."""
 
-    def __init__(self, mean: Array, covariance: Array) -> None:
+    def __init__(self, mean: Floats, covariance: Floats) -> None:
         self.mean = mean
         self.covariance = covariance
 
     @cached_property
-    def factor(self) -> Array:
-        return np.linalg.cholesky(self.covariance)
+    def factor(self) -> Floats:
+        # Rounding can leave the covariance of a very thin ridge short of positive definite.
+        return np.linalg.cholesky(self.covariance + 1e-14 * self.covariance.trace() * np.eye(len(self.mean)))
 
-    def place(self, normal: Array) -> Array:
+    def place(self, normal: Floats) -> Floats:
         """Turns standard normal points (D, S) into points of this distribution."""
-        z = self.factor @ normal
-        z += self.mean[:, None]
+        z = self.factor.astype(normal.dtype) @ normal
+        z += self.mean[:, None].astype(normal.dtype)
         return z
 
-    def log_density(self, z: Array) -> Array:
+    def log_density(self, z: Floats) -> Floats:
         """The log density (S,) at `z` (D, S), less the constant that depends on D alone."""
-        inverse, centre, log_volume = self._standardiser
-        normal = inverse @ z
-        normal -= centre
-        density: Array = -0.5 * np.einsum("ds,ds->s", normal, normal) - log_volume
+        inverse, log_volume = self._standardiser
+        normal = inverse.astype(z.dtype) @ (z - self.mean[:, None].astype(z.dtype))
+        density: Floats = -0.5 * np.einsum("ds,ds->s", normal, normal) - log_volume
         return density
 
     def widened(self, towards_prior: float) -> "Gaussian":
@@ -46,13 +46,6 @@ class Gaussian:
         covariance = np.linalg.solve((1 - share) * identity + share * self.covariance, self.covariance)
         return Gaussian(self.mean, (1 + 0.25 / math.sqrt(dimensions)) ** 2 * covariance)
 
-    def halves(self, direction: Array) -> list["Gaussian"]:
-        """Two Gaussians, either side of the mean along `direction` (D,), that together have the same moments."""
-        step = self.covariance @ direction
-        step *= 0.7 / math.sqrt(direction @ step)
-        return [Gaussian(self.mean + side * step, self.covariance - np.outer(step, step)) for side in (-1, 1)]
-
     @cached_property
-    def _standardiser(self) -> tuple[Array, Array, float]:
-        inverse = np.linalg.inv(self.factor)
-        return inverse, inverse @ self.mean[:, None], np.log(self.factor.diagonal()).sum()
+    def _standardiser(self) -> tuple[Floats, float]:
+        return np.linalg.inv(self.factor), float(np.log(self.factor.diagonal()).sum())

@@ -8,9 +8,9 @@ import numpy as np
 
 from plaxium_model.gaussian_process import lattice
 from plaxium_model.gaussian_process.estimate import STANDARD_ERRORS, Estimate
+from plaxium_model.gaussian_process.floats import Floats
 from plaxium_model.gaussian_process.gaussian import Gaussian
 from plaxium_model.gaussian_process.posterior import Posterior
-from plaxium_model.prediction import Array
 
 BAND_BATCHES = (8, 64)  # The fewest and the most batches from which a credible band is read.
 
@@ -19,9 +19,9 @@ BAND_BATCHES = (8, 64)  # The fewest and the most batches from which a credible 
 class Batch:
     """Points `z` (D, S), with their `phi` (K, S) and `log_weight` (S,)."""
 
-    z: Array
-    phi: Array
-    log_weight: Array
+    z: Floats
+    phi: Floats
+    log_weight: Floats
 
 
 def draw(posterior: Posterior, mixture: Sequence[Gaussian], numbers: range) -> Iterator[Batch]:
@@ -34,7 +34,7 @@ def draw(posterior: Posterior, mixture: Sequence[Gaussian], numbers: range) -> I
         yield Batch(z, phi, log_density - log_proposal)
 
 
-def memberships(mixture: Sequence[Gaussian], z: Array) -> tuple[Array, Array]:
+def memberships(mixture: Sequence[Gaussian], z: Floats) -> tuple[Floats, Floats]:
     """Each Gaussian's share (C, S) of the mixture's density at `z` (D, S), and the log (S,) of that density."""
     log_densities = np.array([gaussian.log_density(z) for gaussian in mixture])
     highest = log_densities.max(axis=0)
@@ -43,9 +43,10 @@ def memberships(mixture: Sequence[Gaussian], z: Array) -> tuple[Array, Array]:
     return densities / total, highest + np.log(total)
 
 
-def relative_exp(logs: Array, highest: Array | float) -> Array:
+def relative_exp(logs: Floats, highest: Floats | float) -> Floats:
     """exp(logs − highest), kept clear of underflow, which is slow and could leave a sum at 0."""
-    return np.exp(np.maximum(logs - highest, -200))
+    ratios: Floats = np.exp(np.maximum(logs - highest, -60))
+    return ratios
 
 
 def importance_estimate(posterior: Posterior, mixture: Sequence[Gaussian], rounds: int) -> Estimate:
@@ -60,7 +61,7 @@ def importance_estimate(posterior: Posterior, mixture: Sequence[Gaussian], round
         weight = relative_exp(batch.log_weight, peaks[-1]).reshape(lattice.BLOCKS, -1, 1)
         masses.append(weight.sum(axis=1))
         moments.append((batch.phi.reshape(posterior.positions, lattice.BLOCKS, -1).swapaxes(0, 1) @ weight)[..., 0])
-    scale = relative_exp(np.array(peaks), max(peaks))[:, None, None]
+    scale = relative_exp(np.array(peaks, dtype=float), max(peaks))[:, None, None]
     blocks = rounds * lattice.BLOCKS  # A block takes its part from every Gaussian, so that blocks are alike.
     mass, moment = (
         (scale * sums).reshape(rounds, len(mixture), lattice.BLOCKS, -1).sum(axis=1).reshape(blocks, -1)
@@ -72,15 +73,15 @@ def importance_estimate(posterior: Posterior, mixture: Sequence[Gaussian], round
     return Estimate(mean, (STANDARD_ERRORS * spread + 0.5) / total, partial(_draws, posterior, mixture, rounds))
 
 
-def pooled_weights(log_weights: Sequence[Array]) -> Array:
+def pooled_weights(log_weights: Sequence[Floats]) -> Floats:
     """The weights of several batches in one array that sums to 1."""
-    log_weight = np.concatenate(log_weights)
+    log_weight = np.concatenate(log_weights, dtype=float)
     weight = relative_exp(log_weight, log_weight.max())
     weight /= weight.sum()
     return weight
 
 
-def _draws(posterior: Posterior, mixture: Sequence[Gaussian], rounds: int) -> tuple[Array, Array]:
+def _draws(posterior: Posterior, mixture: Sequence[Gaussian], rounds: int) -> tuple[Floats, Floats]:
     fewest, most = (-(-batches // len(mixture)) for batches in BAND_BATCHES)
     numbers = range(min(max(rounds, fewest), most) * len(mixture))
     phi, log_weights = zip(*((batch.phi, batch.log_weight) for batch in draw(posterior, mixture, numbers)), strict=True)

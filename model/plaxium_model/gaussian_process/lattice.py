@@ -4,13 +4,14 @@ The generating vector was chosen one component at a time (Sloan & Reztsov, 2002)
 whole lattice plus half that of one block, each relative to its best, with weight 0.1 min(1, (12 / j)²) on component j.
 """
 
-from functools import cache, lru_cache
+from functools import lru_cache
+from statistics import NormalDist
 
 import numpy as np
+from numpy.random import default_rng
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
-from plaxium_model.prediction import Array
+from plaxium_model.gaussian_process.floats import Floats
 
 POINTS = 4096
 BLOCKS = 8
@@ -26,18 +27,21 @@ GENERATOR = (
 )
 # fmt: on
 
+# The quarter keeps the two halves of the fold off each other's values, and both off 0 and 1.
+_UNIFORM = (1 - np.abs(2 * (np.arange(LEVELS) + 0.25) / LEVELS - 1)).astype(np.float32)
+_NORMAL = np.fromiter(map(NormalDist().inv_cdf, _UNIFORM.tolist()), np.float32)
+
 
 @lru_cache(maxsize=8)
-def batch(dimensions: int, number: int) -> tuple[Array, Array, Array]:
+def batch(dimensions: int, number: int) -> tuple[Floats, Floats, Floats]:
     """The `number`th shift of the lattice: uniform points (S,), standard normal points (D, S), and their squared norms.
 
-    S is POINTS. Each of BLOCKS consecutive runs of points is a shifted lattice of its own.
+    S is POINTS, in single precision. Each of BLOCKS consecutive runs of points is a shifted lattice of its own.
     """
-    shift = np.random.default_rng(number).integers(LEVELS, size=(dimensions + 1, 1), dtype=np.uint16)
+    shift = default_rng(number).integers(LEVELS, size=(dimensions + 1, 1), dtype=np.uint16)
     levels = _unshifted(dimensions + 1) + shift  # Wraps round at LEVELS.
-    uniform, normal = _folded_levels()
-    points = normal.take(levels[1:])
-    arrays = uniform.take(levels[0]), points, np.einsum("ds,ds->s", points, points)
+    points = _NORMAL.take(levels[1:])
+    arrays = _UNIFORM.take(levels[0]), points, np.einsum("ds,ds->s", points, points)
     for array in arrays:
         array.flags.writeable = False
     return arrays
@@ -47,10 +51,3 @@ def batch(dimensions: int, number: int) -> tuple[Array, Array, Array]:
 def _unshifted(dimensions: int) -> NDArray[np.uint16]:
     index = np.arange(POINTS).reshape(-1, BLOCKS).T.ravel()
     return (np.outer(GENERATOR[:dimensions], index) % POINTS * (LEVELS // POINTS)).astype(np.uint16)
-
-
-@cache
-def _folded_levels() -> tuple[Array, Array]:
-    # The quarter keeps the two halves of the fold off each other's values, and both off 0 and 1.
-    uniform = 1 - np.abs(2 * (np.arange(LEVELS) + 0.25) / LEVELS - 1)
-    return uniform, ndtri(uniform)

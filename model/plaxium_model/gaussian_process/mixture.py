@@ -9,44 +9,43 @@ from plaxium_model.gaussian_process.estimate import Estimate
 from plaxium_model.gaussian_process.gaussian import Gaussian
 from plaxium_model.gaussian_process.importance import draw, importance_estimate, memberships, pooled_weights
 from plaxium_model.gaussian_process.posterior import Posterior
+from plaxium_model.gaussian_process.variational import fit_slices
 
-MOST_WORK = 25_000  # Batches times dimensions, in one estimate: a few seconds.
+MOST_WORK = 50_000  # Batches times dimensions, in one estimate: a few seconds.
 TRAINING_SHIFTS = 10**6  # Apart from those of the estimates, which must not reuse the points they were fitted to.
 
 
 def mixture_estimates(posterior: Posterior, fits: Sequence[Gaussian], tolerance: float) -> Iterator[Estimate]:
     """Estimates from ever more points, for as long as `tolerance` looks within reach.
 
-    Each fit is split into a low and a high half, which then adapt. A much wider copy stays as it is, to catch what
-    they miss (Hesterberg, 1995).
+    A chain of slices adapts. A much wider copy of each fit stays as it is, to catch what they miss (Hesterberg, 1995).
     """
-    halves = [half for fit in fits for half in fit.halves(posterior.level())]
+    slices = fit_slices(posterior, fits)
     guards = [fit.widened(0.9) for fit in fits]
-    size = len(halves) + len(guards)
+    size = len(slices) + len(guards)
     most_rounds = MOST_WORK / (size * max(posterior.dimensions, 10))
     training = (range(start, start + size) for start in count(TRAINING_SHIFTS, size))
-    halves = _refit(posterior, halves, guards, next(training))
     rounds = 1
     while rounds <= most_rounds:
-        halves = _refit(posterior, halves, guards, next(training))
-        estimate = importance_estimate(posterior, _proposal(halves, guards), rounds)
+        slices = _refit(posterior, slices, guards, next(training))
+        estimate = importance_estimate(posterior, _proposal(slices, guards), rounds)
         yield estimate
-        if rounds > 3 and rounds * (estimate.error.max() / tolerance) ** 2 > 2 * most_rounds:
+        if rounds > 9 and rounds * (estimate.error.max() / tolerance) ** 2 > 2 * most_rounds:
             return
         rounds *= 3
 
 
-def _proposal(halves: list[Gaussian], guards: list[Gaussian]) -> list[Gaussian]:
-    return [half.widened(0.2) for half in halves] + guards
+def _proposal(slices: list[Gaussian], guards: list[Gaussian]) -> list[Gaussian]:
+    return [part.widened(0.3) for part in slices] + guards
 
 
-def _refit(posterior: Posterior, halves: list[Gaussian], guards: list[Gaussian], numbers: range) -> list[Gaussian]:
+def _refit(posterior: Posterior, slices: list[Gaussian], guards: list[Gaussian], numbers: range) -> list[Gaussian]:
     """One step of expectation-maximisation on weighted points. A Gaussian that few points inform barely moves."""
-    batches = list(draw(posterior, _proposal(halves, guards), numbers))
+    batches = list(draw(posterior, _proposal(slices, guards), numbers))
     z = np.hstack([batch.z for batch in batches])
-    weights = memberships(halves, z)[0] * pooled_weights([batch.log_weight for batch in batches])
+    weights = memberships(slices, z)[0] * pooled_weights([batch.log_weight for batch in batches])
     refitted = []
-    for old, weight in zip(halves, weights / weights.sum(axis=1, keepdims=True), strict=True):
+    for old, weight in zip(slices, weights / weights.sum(axis=1, keepdims=True), strict=True):
         effective_points = 1 / (weight @ weight)
         trust = effective_points / (effective_points + 5 * posterior.dimensions)
         deviation = z - old.mean[:, None]

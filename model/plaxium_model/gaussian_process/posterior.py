@@ -6,11 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from plaxium_model.gaussian_process.base_rates import BaseRates
+from plaxium_model.gaussian_process.floats import Floats
 from plaxium_model.inputs import Parameters, Sample
-from plaxium_model.prediction import Array
 
 JITTER = 1e-10  # Keeps the covariance positive definite when sigma is 0.
 GOLDEN_RATIO = 0.618  # Ordering by the fractional part of its multiples keeps neighbours apart.
+# Single precision is three times as fast. Past these sizes it would lose digits or overflow, so double is used.
+SINGLE_OBSERVATIONS = 2000
+SINGLE_LOG_ODDS = 30
+DOUBLE_LOG_ODDS = 600  # Far beyond any mass that the limits allow, and short of overflow.
 LONGEST_STEP = 3  # In log-odds, beyond one standard deviation of the prior.
 
 
@@ -30,8 +34,8 @@ class Posterior:
         self.positions = len(observations)
         self.order = np.lexsort((np.arange(self.positions) * GOLDEN_RATIO % 1, -observations))
         self.observed = np.count_nonzero(observations)
-        self.observations = observations[self.order[: self.observed]]
-        self.negative = negative[self.order[: self.observed]]
+        self.observations = observations[self.order[: self.observed]].astype(np.float32)
+        self.negative = negative[self.order[: self.observed]].astype(np.float32)
         self.censored_positives, self.censored_negatives = censored.sum(axis=1).tolist()
         self.two_sided = bool(self.censored_positives and self.censored_negatives)
         self.dimensions = self.positions + self.two_sided
@@ -39,10 +43,11 @@ class Posterior:
         if self.censored_positives or self.censored_negatives:
             alpha = np.array(parameters.alpha_by_position(self.positions))
             self.base_rates = BaseRates(alpha[self.order], censored.sum(axis=0)[self.order])
+        self.heavy = observations.sum() + (self.base_rates.alpha_sum if self.base_rates else 0) > SINGLE_OBSERVATIONS
         self.deviation = math.sqrt((parameters.sigma**2 + parameters.tau**2) * (1 + JITTER) + JITTER**2)
         self.offset, self.factor = self._prior(parameters)
 
-    def log_density(self, z: Array, uniform: Array) -> tuple[Array, Array]:
+    def log_density(self, z: Floats, uniform: Floats) -> tuple[Floats, Floats]:
         """The unnormalised log density (S,), and φ (K, S). `uniform` (S,) serves to integrate out the base rates."""
         values, phi, odds_against = self._unfold(z)
         seen = slice(self.observed)
@@ -54,7 +59,7 @@ class Posterior:
             density += self.censored_negatives * values[-1]
         return density, phi
 
-    def gradient(self, z: Array) -> Array:
+    def gradient(self, z: Floats) -> Floats:
         """The gradient (D, S) of the log density. Under the property frame it is approximate: it only guides."""
         values, phi, odds_against = self._unfold(z)
         seen = slice(self.observed)
@@ -71,42 +76,44 @@ class Posterior:
         gradient[: self.positions] -= z[: self.positions]
         return gradient
 
-    def level(self) -> Array:
+    def level(self) -> Floats:
         """The shortest step (D,) that raises the average f, and any log κ, by the prior's standard deviation."""
-        step: Array = self.factor[: self.positions].mean(axis=0)
+        step: Floats = self.factor[: self.positions].mean(axis=0)
         step *= self.deviation / (step @ step)
         if self.two_sided:
             step[-1] = self.deviation / self.factor[-1, -1]
         return step
 
-    def within_reach(self, step: Array) -> Array:
+    def within_reach(self, step: Floats) -> Floats:
         """Shortens a `step` (D,) that would go further than the curvature at its start can be trusted."""
         return step / max(1.0, float(np.abs(self.factor @ step).max()) / (LONGEST_STEP + self.deviation))
 
-    def by_position(self, values: Array) -> Array:
+    def by_position(self, values: Floats) -> Floats:
         """Puts the last axis of `values` (..., K) back in the order of the positions."""
         return values[..., np.argsort(self.order)]
 
-    def _unfold(self, z: Array) -> tuple[Array, Array, Array]:
+    def _unfold(self, z: Floats) -> tuple[Floats, Floats, Floats]:
         """f with any log κ beneath it (D, S), φ (K, S), and (1 − φ) / φ (K, S)."""
-        values = self.factor @ z
-        values += self.offset
+        values = self.factor.astype(z.dtype) @ z
+        values += self.offset.astype(z.dtype)
+        if self.heavy or np.abs(values).max() > SINGLE_LOG_ODDS:
+            values = values.clip(-DOUBLE_LOG_ODDS, DOUBLE_LOG_ODDS).astype(float, copy=False)
         odds_against = np.negative(values[: self.positions])
         np.exp(odds_against, out=odds_against)
         phi = odds_against + 1
         return values, np.reciprocal(phi, out=phi), odds_against
 
-    def _survival(self, values: Array, phi: Array, odds_against: Array) -> tuple[Array, Array | float]:
+    def _survival(self, values: Floats, phi: Floats, odds_against: Floats) -> tuple[Floats, Floats | float]:
         """g (K, S), and its derivative with respect to φ."""
         if self.two_sided:
             kappa = np.exp(values[-1])
-            return phi * (1 + kappa * odds_against), 1 - kappa
+            return phi + kappa * (phi * odds_against), 1 - kappa
         return (phi, 1.0) if self.censored_positives else (phi * odds_against, -1.0)
 
-    def _prior(self, parameters: Parameters) -> tuple[Array, Array]:
+    def _prior(self, parameters: Parameters) -> tuple[Floats, Floats]:
         """The offset (D, 1) and lower-triangular factor (D, D) that turn z into f and log κ."""
         covariance = np.zeros((self.dimensions, self.dimensions))
-        similarity = np.exp(-parameters.rho * (self.order[:, None] - self.order) ** 2)
+        similarity = math.exp(-parameters.rho) ** ((self.order[:, None] - self.order) ** 2)
         covariance[: self.positions, : self.positions] = parameters.tau**2 * similarity
         np.fill_diagonal(covariance, self.deviation**2)
         offset = np.full((self.dimensions, 1), parameters.mu)

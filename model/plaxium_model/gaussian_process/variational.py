@@ -4,18 +4,22 @@ Each step is Newton's, with the gradient and Hessian averaged over the current G
 matched at its bulk, not at its peak. The fit only guides the sampling: a poor one costs time, not accuracy.
 """
 
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
 
+from plaxium_model.gaussian_process.floats import Floats
 from plaxium_model.gaussian_process.gaussian import Gaussian
 from plaxium_model.gaussian_process.posterior import Posterior
-from plaxium_model.prediction import Array
 
 MOST_STEPS = 60
 UNDAMPED_STEPS = 6
 LEAST_CURVATURE = 0.4  # Relative to the current fit: bounds how fast it may spread.
 SETTLED = 0.15  # A step that moves the fit by less than this (twice the Kullback-Leibler divergence) is the last.
+SLICES = 8
+SLICE_REACH = 3  # In standard deviations of the prior, beyond the outermost peaks.
+SLICE_WIDTH = 0.6  # Relative to their spacing, so that neighbours overlap.
 
 
 def fit_gaussians(posterior: Posterior) -> list[Gaussian]:
@@ -26,17 +30,42 @@ def fit_gaussians(posterior: Posterior) -> list[Gaussian]:
     """
     identity = np.eye(posterior.dimensions)
     if not posterior.two_sided:
-        return [_fit(posterior, np.zeros(posterior.dimensions), identity)]
-    return [_fit(posterior, side * 1.5 * posterior.level(), 0.5 * identity) for side in (-1, 1)]
+        return [_fit(posterior, posterior.gradient, np.zeros(posterior.dimensions), identity)]
+    return [_fit(posterior, posterior.gradient, side * 1.5 * posterior.level(), 0.5 * identity) for side in (-1, 1)]
 
 
-def _fit(posterior: Posterior, mean: Array, factor: Array) -> Gaussian:
+def fit_slices(posterior: Posterior, fits: Sequence[Gaussian]) -> list[Gaussian]:
+    """A chain of Gaussians, each fitted to the posterior near one average level of f.
+
+    The property frame says little about that level, so the posterior can be a long ridge that bends and widens as φ
+    nears 0 or 1. A Gaussian fitted to the whole would miss its ends.
+    """
+    axis = posterior.level()
+    axis[posterior.positions :] = 0
+    axis /= np.linalg.norm(axis)
+    peaks = [axis @ fit.mean for fit in fits]
+    levels = np.linspace(min(peaks) - SLICE_REACH, max(peaks) + SLICE_REACH, SLICES)
+    precision = (SLICE_WIDTH * (levels[1] - levels[0])) ** -2
+
+    def near(level: float, start: Gaussian) -> Gaussian:
+        def gradient(z: Floats) -> Floats:
+            pull: Floats = np.outer(axis, precision * (level - axis @ z))
+            return posterior.gradient(z) + pull
+
+        return _fit(posterior, gradient, start.mean, start.factor)
+
+    return [near(level, fits[number * len(fits) // SLICES]) for number, level in enumerate(levels)]
+
+
+def _fit(
+    posterior: Posterior, log_density_gradient: Callable[[Floats], Floats], mean: Floats, factor: Floats
+) -> Gaussian:
     """Improves the Gaussian with `mean` (D,) and covariance `factor` @ `factor`.T (D, D)."""
     points = _balanced_points(posterior.dimensions)
     averaging = points.T / (-2 * points.shape[1])
     unsettled = 1.0
     for number in range(MOST_STEPS):
-        gradient = factor.T @ posterior.gradient(mean[:, None] + factor @ points)
+        gradient = factor.T @ log_density_gradient(mean[:, None] + factor @ points)
         half_hessian = gradient @ averaging  # Stein's identity gives the Hessian from gradients.
         curvature, axes = np.linalg.eigh(half_hessian + half_hessian.T)
         curvature = np.maximum(curvature, LEAST_CURVATURE)
@@ -56,8 +85,8 @@ def _fit(posterior: Posterior, mean: Array, factor: Array) -> Gaussian:
 
 
 @cache
-def _balanced_points(dimensions: int) -> Array:
+def _balanced_points(dimensions: int) -> Floats:
     """A few points (D, S) whose first three moments are exactly those of the standard normal."""
-    half = np.random.default_rng(0).standard_normal((dimensions, max(64, 4 * dimensions)))
+    half: Floats = np.random.default_rng(0).standard_normal((dimensions, max(64, 4 * dimensions)))
     half = np.linalg.solve(np.linalg.cholesky(half @ half.T / half.shape[1]), half)
     return np.hstack([half, -half])
