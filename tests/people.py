@@ -11,9 +11,13 @@ from plaxium.runs.visit import find_visit
 PASSWORD = "a password for tests"
 
 
+def visit_at(db, address):
+    """What the server knows, and pages never say: the cell and the quiz's key."""
+    return find_visit(db, address.rpartition("/")[2])
+
+
 def right_answers(db, address):
-    """For the quiz that the participant at `address` is on. Pages hold no key, so this reads the study."""
-    visit = find_visit(db, address.rpartition("/")[2])
+    visit = visit_at(db, address)
     questions = visit.cell.blocks[visit.plan.steps[visit.cursor].block].questions
     return {f"q{number}": q.value(q.options[q.right - 1]) for number, q in enumerate(questions, 1)}
 
@@ -66,6 +70,10 @@ class Participant:
 
     def reload(self):
         return self.see(self.client.get(self.address))
+
+    @property
+    def levels(self):
+        return visit_at(self.db, self.address).cell.levels
 
     @property
     def completion_code(self):
