@@ -11,7 +11,8 @@ document.addEventListener("click", async ({ target }) => {
   target.textContent = "Copied";
 });
 
-// <div data-live="URL" data-every-s="3"> is filled from URL whenever that changes. A reply of 204 means no change.
+// <div data-live="URL" data-every-s="3"> is filled from URL whenever that changes. A reply of 204 means no change,
+// and 205 that the whole page is out of date. A reply's header Live-Next, if it has one, is the URL to ask next.
 async function keepFresh(region) {
   const warning = Object.assign(document.createElement("p"), { className: "note bad", role: "status", hidden: true });
   warning.textContent = "This page cannot update: the server is not answering, or you are signed out. Reload it.";
@@ -23,18 +24,40 @@ async function keepFresh(region) {
     const reply = await fetch(region.dataset.live, { redirect: "error" }).catch(() => null);
     const html = reply?.ok ? await reply.text().catch(() => null) : null;
     warning.hidden = html !== null;
-    if (html && html !== shown) replaceKeepingPlace(region, (shown = html));
+    if (reply?.status === 205) return location.reload();
+    if (!html || html === shown) continue;
+    patch(region, Object.assign(document.createElement("template"), { innerHTML: (shown = html) }).content);
+    region.dataset.live = reply.headers.get("Live-Next") ?? region.dataset.live;
   }
 }
 
-function replaceKeepingPlace(region, html) {
-  const all = (selector) => [...region.querySelectorAll(selector)];
-  const controls = "a, button, summary, input, select, [tabindex]";
-  const wasOpen = all("details").map((details) => details.open);
-  const focused = all(controls).indexOf(document.activeElement);
-  region.innerHTML = html;
-  all("details").forEach((details, index) => (details.open = wasOpen[index] ?? details.open));
-  all(controls)[focused]?.focus({ preventScroll: true });
+// Changes only what differs, so that nothing flickers and open tables, focus and scrolling stay as they are.
+// An element that comes and goes should have an id, so that it is not taken for its neighbour.
+function patch(old, fresh) {
+  const unmatched = [...old.childNodes];
+  for (const node of [...fresh.childNodes]) {
+    const candidates = node instanceof Element ? unmatched : unmatched.slice(0, 1);
+    const index = candidates.findIndex((other) => other.nodeName === node.nodeName && other.id === node.id);
+    if (index < 0) {
+      old.insertBefore(node, unmatched[0] ?? null);
+      continue;
+    }
+    const [match, ...gone] = unmatched.splice(0, index + 1).reverse();
+    gone.forEach((other) => other.remove());
+    if (node instanceof Element) patchElement(match, node);
+    else if (match.data !== node.data) match.replaceWith(node);
+  }
+  unmatched.forEach((other) => other.remove());
+}
+
+function patchElement(old, fresh) {
+  if (fresh.matches(".chart-plot")) return old.setAttribute("aria-label", fresh.ariaLabel); // charts.js redraws it
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    if (name === "open" || old.getAttribute(name) === fresh.getAttribute(name)) continue;
+    if (fresh.hasAttribute(name)) old.setAttribute(name, fresh.getAttribute(name));
+    else old.removeAttribute(name);
+  }
+  patch(old, fresh);
 }
 
 document.querySelectorAll("[data-live]").forEach(keepFresh);

@@ -8,6 +8,7 @@
   const PLOT_HEIGHT_PX = 300;
   const DOWNLOAD_WIDTH_PX = 720;
   const drawn = new Map(); // plot element -> { definition, width }
+  const sources = new WeakMap(); // figure -> the text node of its definition, which a live page replaces on a change
 
   // The legend wraps, so the chart grows by its height rather than squeezing the curves.
   async function render(plot, { data, layout }, width) {
@@ -45,8 +46,10 @@
       Plotly.purge(plot);
     }
     for (const figure of document.querySelectorAll("figure.chart")) {
-      if (drawn.has(figure.querySelector(".chart-plot"))) continue;
-      update(figure, JSON.parse(figure.querySelector('script[type="application/json"]').textContent));
+      const source = figure.querySelector('script[type="application/json"]').firstChild;
+      if (sources.get(figure) === source) continue;
+      sources.set(figure, source);
+      update(figure, JSON.parse(source.data));
     }
   }
 

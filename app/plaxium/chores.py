@@ -4,9 +4,10 @@ import logging
 import threading
 from collections.abc import Callable
 
+from plaxium.analysis.stopping import apply_stopping_rules
 from plaxium.store.database import Database
 
-CHORES: list[Callable[[Database], None]] = []
+CHORES: list[Callable[[Database], None]] = [apply_stopping_rules]
 INTERVAL_S = 3.0
 
 

@@ -46,6 +46,7 @@ class Series:
     upper: Numbers | None = None
     n: Iterable[int] | None = None
     group: int = 0
+    se: Numbers | None = None  # of marks, drawn as the thick middle of their error bars
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,9 @@ def curves_chart(
             trace |= {"error_y": lengths | {"width": 0, "thickness": 1.5, "color": colour}}
         elif lower != upper:
             traces.insert(0, _band(one, x, lower, upper))
+        if one.se is not None:
+            thick = {"array": _plain(one.se), "width": 0, "thickness": 4, "color": _colour(one.group)}
+            traces.append(trace | {"error_y": thick, "showlegend": False, "hoverinfo": "skip"})
         traces.append(trace)
     x_axis = _axis(x_title) | {"showgrid": False, "ticklabeloverflow": "allow"}
     if ticks:

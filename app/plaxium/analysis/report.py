@@ -23,7 +23,7 @@ def render_report(template: str, title: str, **context: object) -> str:
     digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
     return environment.get_template(template).render(
         title=title,
-        styles="\n".join((STATIC / name).read_text("utf-8") for name in ("report.css", "charts.css")),
+        styles="\n".join((STATIC / name).read_text("utf-8") for name in ("report.css", "charts.css", "results.css")),
         scripts=scripts,
         script_hashes=" ".join(f"'sha256-{digest}'" for digest in digests),
         version=version("plaxium"),

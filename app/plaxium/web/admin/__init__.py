@@ -9,15 +9,39 @@ from jinja2 import StrictUndefined
 from plaxium import folders
 from plaxium.settings import Settings
 from plaxium.store.database import Database
-from plaxium.web.admin import explorer, export, failures, importing, jobs, launch, layout, runs, sign_in
+from plaxium.web.admin import (
+    explorer,
+    export,
+    failures,
+    importing,
+    jobs,
+    launch,
+    layout,
+    model,
+    overview,
+    planning,
+    preview,
+    runs,
+    sign_in,
+    statistics,
+    studies,
+    study_editor,
+)
 from plaxium.web.admin.credentials import session_key
 
 BLUEPRINTS = [
     sign_in.pages,
     runs.pages,
+    overview.pages,
+    statistics.pages,
     launch.pages,
+    studies.pages,
+    study_editor.pages,
+    preview.pages,
     explorer.pages,
     jobs.pages,
+    model.pages,
+    planning.pages,
     export.pages,
     importing.pages,
 ]

@@ -25,7 +25,7 @@ def form() -> ResponseReturnValue:
     except Refused as refusal:
         return _page(str(refusal)), 400
     flash("The run is open. Send participants its link.")
-    return redirect(url_for("runs.overview", name=run.name), 303)
+    return redirect(url_for("overview.show", name=run.name), 303)
 
 
 def _new_run() -> NewRun:

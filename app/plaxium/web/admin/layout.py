@@ -10,14 +10,19 @@ from plaxium.web.assets import static_url
 # Label -> endpoint.
 MENU = {
     "Runs": "runs.index",
+    "Studies": "studies.index",
     "Launch": "launch.form",
+    "Planning": "planning.index",
     "Explorer": "explorer.show",
     "Import": "importing.form",
 }
 # Each endpoint takes the run's `name`.
 RUN_TABS = {
-    "Overview": "runs.overview",
+    "Overview": "overview.show",
+    "Statistics": "statistics.show",
+    "Model": "model.show",
     "Export": "export.show",
+    "Study": "preview.run_tab",
 }
 
 

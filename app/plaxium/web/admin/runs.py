@@ -20,11 +20,6 @@ def index() -> str:
     return render_template("admin/runs.html", runs=runs, usable=usable)
 
 
-@pages.get("/runs/<name>")
-def overview(name: str) -> str:
-    return render_template("admin/run.html", run=find_run(current_db(), name))
-
-
 @pages.post("/runs/<name>/status/<any(open, paused, closed):status>")
 def change_status(name: str, status: RunStatus) -> ResponseReturnValue:
     set_status(current_db(), find_run(current_db(), name), status)
@@ -46,4 +41,4 @@ def show_results(name: str) -> ResponseReturnValue:
 
 def _back(name: str, message: str) -> ResponseReturnValue:
     flash(message)
-    return redirect(url_for("runs.overview", name=name), 303)
+    return redirect(url_for("overview.show", name=name), 303)

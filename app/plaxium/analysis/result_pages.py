@@ -1,0 +1,23 @@
+"""What the templates in results/ are given. The dashboard and the report both include them."""
+
+from plaxium.analysis.comparisons import compare_cells
+from plaxium.analysis.effects import run_effects
+from plaxium.analysis.published import CREDIT
+from plaxium.analysis.result_charts import in_words, task_charts
+from plaxium.analysis.results import Results
+from plaxium.statistics import describe_evidence, format_bayes_factor
+
+
+def means_values(results: Results, with_individuals: bool) -> dict[str, object]:
+    return {"results": results, "tasks": task_charts(results, with_individuals), "credit": CREDIT}
+
+
+def statistics_values(results: Results) -> dict[str, object]:
+    return {
+        "results": results,
+        "effects": run_effects(results.ratings),
+        "comparisons": compare_cells(results.ratings),
+        "in_words": in_words,
+        "format_bayes_factor": format_bayes_factor,
+        "describe_evidence": describe_evidence,
+    }

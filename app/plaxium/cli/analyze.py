@@ -1,0 +1,93 @@
+"""`plaxium analyze`."""
+
+import click
+
+from plaxium.analysis.comparisons import Comparisons, compare_cells
+from plaxium.analysis.effects import TaskEffects, run_effects
+from plaxium.analysis.published import CREDIT
+from plaxium.analysis.results import ModelFit, Results, load_results
+from plaxium.analysis.results_json import results_json
+from plaxium.analysis.stopping import stopping_state
+from plaxium.cli.installation import connect
+from plaxium.cli.terminal import echo_json, echo_table, json_option
+from plaxium.runs.run import find_run
+from plaxium.statistics import describe_evidence, format_bayes_factor
+
+
+@click.command()
+@click.argument("name", metavar="RUN")
+@json_option
+@click.option("--as-published", is_flag=True, help="Leave out random slopes, as the paper does.")
+def analyze(name: str, as_json: bool, as_published: bool) -> None:
+    """Show a run's means, the fit of its registered prediction, and its Bayes factors."""
+    db = connect()
+    run = find_run(db, name)
+    with db.read() as connection:
+        stopping = stopping_state(connection, run)
+    if stopping:
+        click.echo(f"Stopping rule: {stopping.rule} {stopping.progress}", err=True)
+    results = load_results(db, run)
+    effects, comparisons = run_effects(results.ratings, not as_published), compare_cells(results.ratings)
+    if as_json:
+        echo_json(results_json(results, effects, comparisons, stopping))
+        return
+    simulated = f", of whom {results.simulated:,} are simulated" if results.simulated else ""
+    click.echo(
+        f"{run.name}, a {run.source} run of {run.study.name}. Usable participants: {results.ratings.n:,}{simulated}."
+    )
+    for found in effects:
+        _echo_means(results, found.task)
+        _echo_anova(found)
+    _echo_t_tests(comparisons)
+
+
+def _echo_means(results: Results, task: str) -> None:
+    conditions = results.by_task[task]
+    click.echo(f"\nMean ratings of {task}, beside the registered prediction")
+    rows = [
+        (one.ratings.label, mean.item, mean.n, mean.mean, mean.se, mean.predicted, mean.published)
+        for one in conditions
+        for mean in one.means
+    ]
+    columns = ("condition", "item", "n", "mean", "se", "predicted", "published")[: None if results.experiment else -1]
+    echo_table(columns, [row[: len(columns)] for row in rows], decimals=2)
+    if results.experiment:
+        click.echo(f"Published means: {results.experiment} of {CREDIT}.")
+    if note := results.run.study.tasks[task].model_note:
+        click.echo(note)
+    fit = ModelFit.of(conditions)
+    if fit.rmse is not None:
+        r = "undefined" if fit.r is None else f"{fit.r:.3f}"
+        click.echo(f"Fit over {fit.means} means: r = {r}, RMSE = {fit.rmse:.3f} of the scale.")
+
+
+def _echo_anova(found: TaskEffects) -> None:
+    anova = found.anova
+    click.echo(f"\nBayesian ANOVA of {found.task}{', with random slopes' if anova and anova.random_slopes else ''}")
+    for note in found.notes:
+        click.echo(note)
+    if anova is None:
+        return
+    columns = ("effect", "matched models (default)", f"all models{'' if anova.random_slopes else ' (as in the paper)'}")
+    echo_table(
+        columns, [(e.term, _evidence(e.log_bf_matched), _evidence(e.log_bf_all)) for e in anova.effects.values()]
+    )
+    if anova.random_slopes:
+        click.echo("The paper uses all models, without random slopes: add --as-published.")
+
+
+def _echo_t_tests(comparisons: Comparisons) -> None:
+    rows = [
+        (pair.task, " against ".join(pair.levels), ", ".join(pair.at.values()), test.t, test.df, _evidence(test.log_bf))
+        for pair in comparisons.listed
+        if (test := pair.differences[-1].test)
+    ]
+    if rows:
+        click.echo("\nBayesian t-tests of people's means over the items. --json has each item, and follow-up ANOVAs.")
+        echo_table(("task", "cells", "at", "t", "df", "Bayes factor"), rows, decimals=2)
+    if comparisons.more:
+        click.echo(f"Only the first {len(comparisons.listed)} pairs of cells are tested.")
+
+
+def _evidence(log_bf: float) -> str:
+    return f"{format_bayes_factor(log_bf):<12} {describe_evidence(log_bf)}"

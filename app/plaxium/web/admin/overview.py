@@ -1,0 +1,29 @@
+"""A run's first tab: counts by cell, and ratings beside the model."""
+
+from flask import Blueprint, Response, render_template
+
+from plaxium.analysis.ratings import ratings_version
+from plaxium.analysis.result_pages import means_values
+from plaxium.analysis.results import load_results
+from plaxium.analysis.stopping import stopping_state
+from plaxium.runs.places import places_by_cell
+from plaxium.runs.run import find_run
+from plaxium.web.admin.context import current_db
+from plaxium.web.admin.live import live_tab
+
+pages = Blueprint("overview", __name__)
+
+
+@pages.get("/runs/<name>")
+def show(name: str) -> Response:
+    db = current_db()
+    run = find_run(db, name)
+    with db.read() as connection:
+        version = ratings_version(connection, run)
+        places, stopping = places_by_cell(connection, run), stopping_state(connection, run)
+
+    def content() -> str:
+        values = {} if run.is_blind else means_values(load_results(db, run), with_individuals=True)
+        return render_template("admin/overview_live.html", run=run, places=places, stopping=stopping, **values)
+
+    return live_tab(run, "admin/overview.html", (version, places, stopping), content)
