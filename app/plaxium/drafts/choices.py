@@ -1,14 +1,13 @@
 """The studies that a page or a command can be given by name: drafts, and those that Plaxium ships."""
 
 from functools import cache, lru_cache, partial
-from pathlib import Path
 
 from plaxium import folders
 from plaxium.drafts.storage import DraftFile, draft_texts, list_files, read_file
 from plaxium.errors import Refused
 from plaxium.store.database import Database
 from plaxium.study.files import Files, in_folder, shipped_studies
-from plaxium.study.loading import LoadedStudy, load_study, resolve_study
+from plaxium.study.loading import LoadedStudy, load_study, locate_study, resolve_study
 from plaxium.study.problems import suggest
 from plaxium.study.text import title_in
 
@@ -45,14 +44,15 @@ def files_of(db: Database, name: str) -> Files:
 
 
 def find_study(db: Database, name_or_path: str) -> LoadedStudy:
-    """For commands, which take a study file too. A draft's name holds no dot or slash."""
-    if name_or_path in draft_texts(db):
-        return load_choice(db, name_or_path)
-    return load_study(name_or_path, other_names=draft_texts(db))
+    """For commands, which take a study file too."""
+    return resolve_study(*locate_choice(db, name_or_path))
 
 
-def needs_database(name_or_path: str) -> bool:
-    return name_or_path not in shipped_studies() and not Path(name_or_path).suffix
+def locate_choice(db: Database, name_or_path: str) -> tuple[str, Files]:
+    drafts = draft_texts(db)
+    if name_or_path in drafts:
+        return f"{name_or_path}.toml", files_of(db, name_or_path)
+    return locate_study(name_or_path, other_names=drafts)
 
 
 def _listed(db: Database, name: str) -> tuple[DraftFile, ...]:

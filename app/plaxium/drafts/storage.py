@@ -37,6 +37,12 @@ def draft_texts(db: Database) -> dict[str, str]:
         return {draft: content.decode() for draft, content in rows}
 
 
+def draft_text(db: Database, draft: str) -> str | None:
+    with db.read() as connection:
+        content = read_file(connection, draft, f"{draft}.toml") if draft.isprintable() else None
+    return None if content is None else content.decode()
+
+
 def list_files(connection: Connection, draft: str) -> tuple[DraftFile, ...]:
     """Empty where there is no such draft."""
     columns = draft_files.c.name, func.length(draft_files.c.content), draft_files.c.updated_at
@@ -67,7 +73,7 @@ def save_text(db: Database, draft: str, text: str, version: str) -> None:
     """`version` is that of the text which the editor began with."""
     name = f"{draft}.toml"
     with db.write() as connection:
-        stored = read_file(connection, draft, name)
+        stored = read_file(connection, draft, name) if draft.isprintable() else None
         if stored is None:
             raise EditedElsewhere("This study was deleted while you were editing it. Save again to bring it back.")
         if version_of(text) == version or stored == text.encode():

@@ -22,13 +22,13 @@ class LoadedStudy:
     texts: dict[str, str]  # the files as written, by name; the study file is first
 
 
-def load_study(name_or_path: str, other_names: Iterable[str] = ()) -> LoadedStudy:
-    """A study that Plaxium ships, by name, or a study file. A misspelling may have meant one of `other_names`."""
-    return resolve_study(*locate_study(name_or_path, other_names))
+def load_study(name_or_path: str) -> LoadedStudy:
+    """A study that Plaxium ships, by name, or a study file."""
+    return resolve_study(*locate_study(name_or_path))
 
 
 def locate_study(name_or_path: str, other_names: Iterable[str] = ()) -> tuple[str, Files]:
-    """The study file's name, and the files beside it."""
+    """The study file's name, and the files beside it. A misspelling may have meant one of `other_names`."""
     if name_or_path in shipped_studies():
         return f"{name_or_path}.toml", in_folder(folders.STUDIES)
     path = Path(name_or_path)

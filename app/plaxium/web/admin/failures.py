@@ -5,6 +5,7 @@ from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 
+from plaxium.drafts.choices import NoSuchStudy
 from plaxium.errors import Refused
 from plaxium.runs.run import NoSuchRun
 
@@ -14,7 +15,7 @@ Page = tuple[str, int]
 def add_handlers(app: Flask) -> None:
     @app.errorhandler(Refused)
     def refused(error: Refused) -> Page:
-        return _failure("That cannot be done", str(error), 404 if isinstance(error, NoSuchRun) else 400)
+        return _failure("That cannot be done", str(error), 404 if isinstance(error, NoSuchRun | NoSuchStudy) else 400)
 
     @app.errorhandler(HTTPException)
     def http_error(error: HTTPException) -> Page:

@@ -1,0 +1,87 @@
+"""`plaxium studies`, `new`, `check` and `print`."""
+
+from pathlib import Path, PurePath
+
+import click
+
+from plaxium.cli.terminal import echo_table
+from plaxium.errors import Refused
+from plaxium.study.copying import copy_study
+from plaxium.study.files import Files, check_new_name, shipped_studies
+from plaxium.study.loading import locate_study, resolve_study
+
+
+@click.command()
+def studies() -> None:
+    """List the studies that Plaxium ships, and the drafts that were made in the dashboard."""
+    from plaxium.cli.installation import connect
+    from plaxium.drafts.choices import study_choices
+
+    echo_table(["Study", "Title"], study_choices(connect()).items())
+
+
+@click.command()
+@click.argument("name")
+@click.option("--from", "source", metavar="STUDY", default="sodor-e2", show_default=True, help="The study to copy.")
+def new(name: str, source: str) -> None:
+    """Write NAME.toml: a copy of a study as one file to edit, with any pictures of its own beside it."""
+    path = Path(name.removesuffix(".toml") + ".toml")
+    check_new_name(path.stem.lower())
+    copy = copy_study(*_locate(source))
+    files = {path.parent / picture.replace("\\", "/"): content for picture, content in copy.pictures.items()}
+    try:
+        for taken in (file for file in (path, *files) if file.exists()):
+            if taken == path or taken.read_bytes() != files.pop(taken):
+                raise Refused(f"{taken} exists already, and was left as it is. Choose another name or folder.")
+        for file, content in (files | {path: copy.text.encode()}).items():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with file.open("xb") as output:
+                output.write(content)
+    except OSError as error:
+        raise Refused(f"{error.filename} cannot be written: {error.strerror}.") from error
+    click.echo(f"Wrote {path}. Edit it in any text editor, then run: plaxium check {path}")
+
+
+@click.command()
+@click.argument("study")
+def check(study: str) -> None:
+    """Check STUDY, and show what each cell sees and what the model predicts. It is a study file or a study's name."""
+    loaded = resolve_study(*_locate(study)).study
+    from plaxium.analysis.design_summary import summarise_design
+    from plaxium.analysis.predictions import predict_study
+
+    summary = summarise_design(loaded, predict_study(loaded))
+    click.echo("\n".join([loaded.title, *summary.facts]))
+    for number, cell in enumerate(summary.cells, 1):
+        click.secho(f"\nCell {number}: {cell.label} ({cell.screens} screens)", bold=True)
+        for stage in cell.stages:
+            click.echo("\n      ".join([f"  {stage.text}", *stage.details]))
+    click.echo("".join(f"\nNote: {note}" for note in summary.notes) + f"\nNo errors in {study}.")
+
+
+@click.command("print")
+@click.argument("study")
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="[default: STUDY-screens.html]")
+def print_study(study: str, output: Path | None) -> None:
+    """Save every screen of every cell of STUDY, and the list of stored fields, as one HTML file."""
+    from plaxium.web.preview.printout import printout
+
+    loaded = resolve_study(*_locate(study))
+    output = output or Path(f"{loaded.study.name}-screens.html")
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise Refused("The file's name must end in .html. For a PDF, open that file in a browser and print it.")
+    try:
+        output.write_text(printout(loaded), encoding="utf-8")
+    except OSError as error:
+        raise Refused(f"{output} cannot be written: {error.strerror}.") from error
+    click.echo(f"Wrote {output}. Open it in a browser to read it, print it or save it as a PDF.")
+
+
+def _locate(study: str) -> tuple[str, Files]:
+    """Opens the database only for what may be a draft's name."""
+    if study in shipped_studies() or PurePath(study).suffix:
+        return locate_study(study)
+    from plaxium.cli.installation import connect
+    from plaxium.drafts.choices import locate_choice
+
+    return locate_choice(connect(), study)

@@ -1,0 +1,71 @@
+"""Any screen of a study, or of a run as it was launched, one at a time or all in a file. Nothing is stored."""
+
+from io import BytesIO
+from pathlib import PurePath
+
+from flask import Blueprint, abort, render_template, request, send_file, url_for
+from flask.typing import ResponseReturnValue
+
+from plaxium.analysis.design_summary import summarise_design
+from plaxium.drafts.choices import load_choice
+from plaxium.runs.run import find_run, registered_prediction
+from plaxium.store.pictures import read_picture
+from plaxium.study.loading import LoadedStudy
+from plaxium.study.pictures import MEDIA_TYPES
+from plaxium.web.admin.context import current_db
+from plaxium.web.assets import Asset
+from plaxium.web.participant.rendering import Screens
+from plaxium.web.preview.printout import PREVIEW_TEMPLATES, printout
+from plaxium.web.preview.storyboard import cell_slides, shared_slides
+
+pages = Blueprint("preview", __name__)
+
+
+@pages.get("/runs/<name>/study")
+def run_tab(name: str) -> str:
+    run = find_run(current_db(), name)
+    with current_db().read() as connection:
+        summary = summarise_design(run.study, registered_prediction(connection, run))
+    return render_template("admin/run_study.html", run=run, summary=summary)
+
+
+@pages.get("/<any(studies, runs):kind>/<name>/preview")
+def screen(kind: str, name: str) -> str:
+    if kind == "runs":
+        screens, back = Screens(find_run(current_db(), name).study), url_for("preview.run_tab", name=name)
+    else:
+        study = load_choice(current_db(), name).study
+        screens = Screens(study, lambda stored: url_for("preview.picture", name=name, stored=stored))
+        back = url_for("study_editor.show", name=name)
+    cell = _number("cell", len(screens.study.cells))
+    slides = [*cell_slides(screens, screens.study.cells[cell - 1]), *shared_slides(screens)]
+    number = _number("screen", len(slides))
+    slide = slides[number - 1]
+    return PREVIEW_TEMPLATES.get_template("preview.html").render(
+        study=screens.study, name=name, back=back, cell=cell, number=number, slides=slides, screen=slide.draw()
+    )
+
+
+@pages.get("/studies/<name>/pictures/<stored>")
+def picture(name: str, stored: str) -> ResponseReturnValue:
+    content = load_choice(current_db(), name).pictures.get(stored) or abort(404)
+    return Asset(content, MEDIA_TYPES[PurePath(stored).suffix]).response("private, max-age=31536000, immutable")
+
+
+@pages.get("/<any(studies, runs):kind>/<name>/print")
+def all_screens(kind: str, name: str) -> ResponseReturnValue:
+    loaded = _as_launched(name) if kind == "runs" else load_choice(current_db(), name)
+    file = BytesIO(printout(loaded).encode())
+    return send_file(file, "text/html", as_attachment=True, download_name=f"{name}-screens.html")
+
+
+def _as_launched(name: str) -> LoadedStudy:
+    study = find_run(current_db(), name).study
+    with current_db().read() as connection:
+        pictures = {stored: read_picture(connection, stored) or abort(404) for stored in study.pictures.values()}
+    return LoadedStudy(study, pictures, {})
+
+
+def _number(parameter: str, most: int) -> int:
+    """Past the end means the end, since cells differ in length and an edit may shorten one."""
+    return min(max(request.args.get(parameter, 1, type=int), 1), most)

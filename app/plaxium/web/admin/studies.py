@@ -1,0 +1,98 @@
+"""The list of studies, and the ways to begin, download and delete a draft."""
+
+import re
+from io import BytesIO
+from pathlib import PurePath
+from zipfile import ZipFile
+
+from flask import Blueprint, flash, redirect, render_template, request, send_file, url_for
+from flask.typing import ResponseReturnValue
+
+from plaxium import folders
+from plaxium.drafts.choices import draft_titles, files_of, shipped_titles
+from plaxium.drafts.storage import create_draft, delete_draft
+from plaxium.errors import Refused
+from plaxium.study.copying import copy_study
+from plaxium.study.text import decoded
+from plaxium.web.admin.context import current_db
+from plaxium.web.admin.study_uploads import allow_uploads, uploaded_files
+
+pages = Blueprint("studies", __name__)
+allow_uploads(pages)
+
+
+@pages.get("/studies")
+def index() -> str:
+    return _index("")
+
+
+@pages.post("/studies/copy/new")
+def copy() -> ResponseReturnValue:
+    db, source, name = current_db(), request.form.get("source", ""), _typed_name()
+    try:
+        copied = copy_study(f"{source}.toml", files_of(db, source))
+        create_draft(db, name, copied.text, copied.pictures)
+    except Refused as refusal:
+        return _index(str(refusal)), 400
+    return redirect(url_for("study_editor.show", name=name), 303)
+
+
+@pages.post("/studies/upload/new")
+def upload() -> ResponseReturnValue:
+    file = request.files.get("study")
+    try:
+        if file is None or not file.filename:
+            raise Refused("Choose a study file to upload.")
+        name = _typed_name() or re.sub(r"[^a-z0-9_]+", "-", file.filename.lower().partition(".")[0]).strip("-_")
+        files, problems = uploaded_files()
+        if problems:
+            raise Refused("\n".join(problems))
+        create_draft(current_db(), name, decoded(file.filename, file.read()), files)
+    except Refused as refusal:
+        return _index(str(refusal)), 400
+    return redirect(url_for("study_editor.show", name=name), 303)
+
+
+@pages.get("/studies/<name>/download")
+def download(name: str) -> ResponseReturnValue:
+    """One file if it stands alone, and otherwise a folder that commands can use once it is unzipped."""
+    db, file_name = current_db(), f"{name}.toml"
+    own = files_of(db, name)
+    if name in draft_titles(db):
+        files = {file: own.read_exact(file) or b"" for file in own.names_in("")}
+    else:
+        files = {file_name: copy_study(file_name, own).text.encode()}
+    if len(files) == 1:
+        return send_file(BytesIO(files[file_name]), "application/toml", as_attachment=True, download_name=file_name)
+    packed = BytesIO()
+    with ZipFile(packed, "w") as archive:
+        for file, content in files.items():
+            archive.writestr(f"{name}/{file}", content)
+    packed.seek(0)
+    return send_file(packed, "application/zip", as_attachment=True, download_name=f"{name}.zip")
+
+
+@pages.post("/studies/<name>/delete")
+def delete(name: str) -> ResponseReturnValue:
+    if name not in draft_titles(current_db()):
+        raise Refused(f"There is no draft named `{name}`.")
+    delete_draft(current_db(), name)
+    flash(f"The draft {name} is deleted. Runs that were launched from it keep their own copy.")
+    return redirect(url_for("studies.index"), 303)
+
+
+@pages.get("/shipped-pictures")
+def shipped_pictures() -> str:
+    names = sorted((path.name for path in folders.PICTURES.iterdir()), key=lambda name: PurePath(name).stem)
+    return render_template("admin/shipped_pictures.html", names=names)
+
+
+def _typed_name() -> str:
+    return "-".join(request.form.get("name", "").lower().removesuffix(".toml").split())
+
+
+def _index(error: str) -> str:
+    drafts = draft_titles(current_db())
+    return render_template(
+        "admin/studies.html", error=error, typed=request.values, drafts=drafts, shipped=shipped_titles()
+    )

@@ -1,0 +1,123 @@
+"""A study's own page: its text, its pictures, and its errors or its design. Only a draft can be changed."""
+
+import re
+from difflib import unified_diff
+from itertools import islice
+from pathlib import PurePath
+
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from plaxium.analysis.design_summary import DesignSummary, summarise_design
+from plaxium.analysis.predictions import predict_study
+from plaxium.drafts import storage
+from plaxium.drafts.choices import files_of, load_choice
+from plaxium.errors import Refused
+from plaxium.study.copying import copy_study
+from plaxium.study.files import MAX_FILE_BYTES
+from plaxium.study.pictures import MAX_TOTAL_BYTES, MEDIA_TYPES
+from plaxium.study.problems import StudyError
+from plaxium.study.text import decoded
+from plaxium.web.admin.context import current_db
+from plaxium.web.admin.study_uploads import allow_uploads, uploaded_files
+from plaxium.web.assets import Asset
+
+MOST_CHANGES_SHOWN = 200
+
+pages = Blueprint("study_editor", __name__)
+allow_uploads(pages)
+
+
+@pages.get("/studies/<name>")
+def show(name: str) -> str:
+    text = storage.draft_text(current_db(), name)
+    if text is not None:
+        return _editor(name, text, storage.version_of(text))
+    study = load_choice(current_db(), name).study
+    text = copy_study(f"{name}.toml", files_of(current_db(), name)).text
+    return render_template("admin/study.html", name=name, study=study, summary=_check(name)[0], text=text)
+
+
+@pages.post("/studies/<name>")
+def save(name: str) -> ResponseReturnValue:
+    """Every button of the editor saves the text first, so that none of them loses an edit."""
+    db, typed, version = current_db(), request.form["text"], request.form.get("version", "")
+    try:
+        text = decoded(f"{name}.toml", typed.encode())
+        if version:
+            storage.save_text(db, name, text, version)
+        else:
+            storage.create_draft(db, name, text, {})
+    except storage.EditedElsewhere as conflict:
+        theirs = storage.draft_text(db, name)
+        version = "" if theirs is None else storage.version_of(theirs)
+        return _editor(name, typed, version, str(conflict), _changes(theirs or text, text)), 409
+    except Refused as refusal:
+        return _editor(name, typed, version, f"Not saved. {refusal}"), 400
+
+    if problems := _change_files(name):
+        saved = storage.draft_text(db, name) or text
+        return _editor(name, saved, storage.version_of(saved), "\n".join(["The text is saved.", *problems])), 400
+    onward = {
+        "preview": url_for("preview.screen", kind="studies", name=name),
+        "launch": url_for("launch.form", study=name),
+    }
+    if request.form.get("then") in onward and _check(name)[0]:
+        return redirect(onward[request.form["then"]], 303)
+    flash("Saved.")
+    return redirect(url_for("study_editor.show", name=name), 303)
+
+
+@pages.get("/studies/<name>/files/<file>")
+def own_file(name: str, file: str) -> ResponseReturnValue:
+    content = files_of(current_db(), name).read(file) or abort(404)
+    return Asset(content, MEDIA_TYPES.get(PurePath(file).suffix.lower(), "text/plain")).response(
+        "private, max-age=3600"
+    )
+
+
+def _change_files(name: str) -> list[str]:
+    files, problems = uploaded_files()
+    if (unwanted := request.form.get("remove", "")).isprintable() and unwanted:
+        storage.remove_file(current_db(), name, unwanted)
+    try:
+        if files:
+            storage.add_files(current_db(), name, files)
+    except Refused as refusal:
+        problems.append(f"No file was added. {refusal}")
+    return problems
+
+
+def _check(name: str) -> tuple[DesignSummary | None, list[str]]:
+    try:
+        study = load_choice(current_db(), name).study
+        return summarise_design(study, predict_study(study)), []
+    except StudyError as error:
+        return None, error.problems
+
+
+def _editor(name: str, text: str, version: str, error: str = "", changes: str = "") -> str:
+    """A text that was not saved is not checked."""
+    db = current_db()
+    summary, problems = _check(name) if text == storage.draft_text(db, name) else (None, [])
+    with db.read() as connection:
+        files = [file for file in storage.list_files(connection, name) if file.name != f"{name}.toml"]
+    lines = (re.match(rf"{re.escape(name)}\.toml, line (\d+)", problem) for problem in problems)
+    return render_template(
+        "admin/study_editor.html",
+        name=name,
+        text=text,
+        version=version,
+        error=error,
+        changes=changes,
+        summary=summary,
+        problems=[(problem, line and line[1]) for problem, line in zip(problems, lines, strict=True)],
+        files=files,
+        suffixes=MEDIA_TYPES,
+        most={"each_bytes": MAX_FILE_BYTES, "all_bytes": MAX_TOTAL_BYTES, "files": storage.MAX_FILES},
+    )
+
+
+def _changes(theirs: str, mine: str) -> str:
+    lines = unified_diff(theirs.splitlines(), mine.splitlines(), "theirs", "yours", n=1, lineterm="")
+    return "\n".join(islice(lines, MOST_CHANGES_SHOWN))

@@ -1,0 +1,67 @@
+"""What the database holds about a participant, in words for an ethics board. A test holds it to the tables."""
+
+from typing import NamedTuple
+
+from plaxium.runs.flags import FLAGS
+from plaxium.study.schema import Study
+
+NOT_STORED = (
+    "Plaxium stores no participant's IP address, browser details or location, sets no cookie for them, and loads "
+    "nothing from other sites. It asks for nothing personal beyond the survey questions above. A proxy or a host in "
+    "front of the server may keep logs of its own. Of those who decline consent, only their number is kept.",
+    "Someone who withdraws has all of their answers, ratings and flags deleted. Their label, cell, order of screens, "
+    "times of starting and ending, completion code, recruiter ID and payment record stay, so that they can be paid "
+    "and cannot start again. A researcher can erase those too, leaving only the amount of any payment and a log entry.",
+)
+
+
+class StoredField(NamedTuple):
+    what: str
+    columns: str  # TABLE.COLUMN, separated by spaces
+
+
+_ALWAYS = {
+    "A random label, and the run that they took part in": "participants.label participants.run_id",
+    "A random key in the address of their pages, which lets them resume or withdraw": "participants.token",
+    "Their cell, and their random order of draws, pictures, options and ratings": (
+        "participants.cell plans.seed plans.plan"
+    ),
+    "How far they have come, and whether they finished, ran out of quiz attempts or withdrew": (
+        "participants.status participants.cursor participants.turn"
+    ),
+    "When they consented, last answered and finished": (
+        "participants.started_at participants.seen_at participants.finished_at"
+    ),
+    "Each screen that they answered, in order": "answers.turn answers.kind answers.block answers.draw",
+    "Each rating": "answers.probe answers.rating participants.ratings",
+    "Each thing drawn and box opened, and each quiz answer, score and failure": (
+        "answers.value participants.quiz_failures"
+    ),
+    "The time of each answer, and how long it took by the browser's clock and the server's": (
+        "answers.answered_at answers.rt_ms answers.server_ms"
+    ),
+    "The scale at which their screen showed the pictures, which reveals a narrow screen": "answers.display_scale",
+    f"Flags on the quality of their data: {'; '.join(FLAGS.values()).lower()}": "answers.flags participants.flags",
+    "The reason for an exclusion, if a researcher or a rule gives one": "participants.excluded",
+    "Whether they are a simulated participant": "participants.simulated",
+    "A random completion code": "participants.completion_code",
+    "The ID in their link, if any, and the recruiter's references for the task. Exports leave these out by default": (
+        "identities.recruiter_id identities.details identities.run_id"
+    ),
+    "Any payment, bonus or course credit that Plaxium asked a recruiter for, and its outcome": (
+        "payments.kind payments.key payments.amount_cents payments.status payments.attempts payments.details "
+        "payments.updated_at payments.run_id"
+    ),
+    "A log entry under their label, with its time and reason, for a withdrawal or a researcher's action on them": (
+        "audit_log.at audit_log.action audit_log.run audit_log.participant audit_log.detail"
+    ),
+}
+_ANSWERS = {"text": "free text", "paragraph": "free text", "number": "a number", "choice": "chosen from a list"}
+
+
+def stored_fields(study: Study) -> list[StoredField]:
+    survey = (
+        f"Their answer to “{q.text}” ({q.name}; {_ANSWERS[q.answer]}; {'required' if q.required else 'optional'})"
+        for q in study.survey_questions.values()
+    )
+    return [*(StoredField(what, "answers.value") for what in survey), *map(StoredField._make, _ALWAYS.items())]

@@ -1,0 +1,10 @@
+// A previewed screen's buttons lead to the next screen, as do the arrow keys. Nothing is sent.
+
+const follow = (direction) => document.querySelector(`nav [rel=${direction}]`)?.click();
+
+document.querySelector("main").addEventListener("click", ({ target }) => target.closest("button") && follow("next"));
+
+addEventListener("keydown", ({ key, target, altKey, metaKey }) => {
+  const direction = { ArrowLeft: "prev", ArrowRight: "next" }[key];
+  if (direction && !altKey && !metaKey && !target.matches("input, select, textarea")) follow(direction);
+});
