@@ -1,11 +1,12 @@
-"""Participants simulated from a study's model, with about as much noise as people show."""
+"""A run of participants simulated from a study's model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
+from plaxium.analysis.noise import SimulatedPeople
 from plaxium.analysis.predictions import predict_study, rated_conditions
+from plaxium.errors import Refused
 from plaxium.runs.bulk import Record, add_records
 from plaxium.runs.creation import NewRun, create_run
 from plaxium.runs.run import Run, find_run
@@ -13,34 +14,38 @@ from plaxium.store.database import Database
 from plaxium.study.loading import LoadedStudy
 from plaxium.study.schema import Study
 
-# Standard deviations, as shares of the scale.
-PERSON_SD = 0.17
-RATING_SD = 0.2
+MAX_RATINGS = 5_000_000
+RATINGS_AT_ONCE = 5_000  # SQLite has one writer, so a long transaction would hold up real participants.
 
 
-def simulate_ratings(
-    study: Study, prediction: Sequence[Sequence[float]], per_cell: int, rng: np.random.Generator
-) -> NDArray[np.float64]:
-    """(cells, per_cell, probes) as displayed, with NaN where a cell does not rate a probe."""
-    ratings = np.full((len(study.cells), per_cell, len(study.probes)), np.nan)
-    leaning = rng.normal(0, PERSON_SD, (len(study.cells), per_cell, 1))
-    for rated, means in zip(rated_conditions(study), prediction, strict=True):
-        scale = study.tasks[rated.task].scale
-        shares = np.clip(rng.normal(means + leaning[rated.cell], RATING_SD), 0, 1)
-        ratings[rated.cell][:, rated.probes] = scale.min + np.round(shares * (scale.max - scale.min))
-    return ratings
+def most_per_cell(study: Study, max_ratings: int) -> int:
+    return max_ratings // sum(len(rated.probes) for rated in rated_conditions(study))
 
 
-def simulate_run(db: Database, loaded: LoadedStudy, name: str, per_cell: int, seed: int = 0) -> Run:
-    new = NewRun(name, per_cell, "simulated")
-    prediction = predict_study(loaded.study)
-    ratings = simulate_ratings(loaded.study, prediction, per_cell, np.random.default_rng(seed))
+def simulate_run(
+    db: Database, loaded: LoadedStudy, name: str, per_cell: int, seed: int = 0, max_ratings: int = MAX_RATINGS
+) -> Run:
+    study, new = loaded.study, NewRun(name, per_cell, "simulated")
+    if per_cell > (most := most_per_cell(study, max_ratings)):
+        raise Refused(
+            f"A simulated run can hold {max_ratings:,} ratings here, which for {study.name} is {most:,} people a cell."
+        )
+    if seed < 0:
+        raise Refused("The seed must be a whole number, 0 or more.")
+    prediction = predict_study(study)
     with db.write() as connection:
-        add_records(connection, create_run(connection, new, loaded, prediction), _records(ratings))
+        run_id = create_run(connection, new, loaded, prediction)
+    for batch in _batches(study, SimulatedPeople(study, prediction), per_cell, np.random.default_rng(seed)):
+        with db.write() as connection:
+            add_records(connection, run_id, batch)
     return find_run(db, name)
 
 
-def _records(ratings: NDArray[np.float64]) -> Iterator[Record]:
-    for cell, people in enumerate(ratings):
-        for number, row in enumerate(people.tolist(), cell * len(people) + 1):
-            yield Record(f"simulated-{number}", cell, [None if r != r else int(r) for r in row], simulated=True)
+def _batches(study: Study, people: SimulatedPeople, per_cell: int, rng: np.random.Generator) -> Iterator[list[Record]]:
+    size = max(1, RATINGS_AT_ONCE // len(study.probes))
+    for cell, rows in enumerate(people.ratings(per_cell, rng)):
+        for start in range(0, per_cell, size):
+            yield [
+                Record(f"simulated-{number}", cell, [None if r != r else int(r) for r in row], simulated=True)
+                for number, row in enumerate(rows[start : start + size].tolist(), cell * per_cell + start + 1)
+            ]

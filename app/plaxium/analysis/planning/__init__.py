@@ -1,0 +1,1 @@
+"""How many participants an effect needs, from simulated studies."""

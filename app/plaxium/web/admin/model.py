@@ -1,0 +1,78 @@
+"""A run's Model tab: sliders, a fit, and the rival models."""
+
+from functools import partial
+from typing import Any
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from plaxium.analysis.anova_designs import rated_tasks
+from plaxium.analysis.estimation import Estimation, rank_rivals, remark_on
+from plaxium.analysis.jobs.records import Job, list_jobs
+from plaxium.analysis.jobs.supervision import Work, start_job
+from plaxium.analysis.model_view import ModelView, view_model
+from plaxium.analysis.sliders import slider_values
+from plaxium.analysis.task_data import TaskData, load_tasks
+from plaxium.analysis.task_models import CONTENDERS
+from plaxium.runs.run import find_run
+from plaxium.web.admin.context import current_db
+from plaxium.web.admin.redraw import redrawn_page
+
+pages = Blueprint("model", __name__, url_prefix="/runs/<name>/model")
+
+
+@pages.get("")
+def show(name: str) -> ResponseReturnValue:
+    db = current_db()
+    run = find_run(db, name)
+    if run.is_blind:
+        return render_template("admin/model.html", run=run)
+    data = load_tasks(db, run, request.args.get("task"))[0]
+    fit = _latest("fit", data)
+    start = data.registered_values
+    if fit and request.args.get("start") == "fit":
+        start = fit.arguments["sliders"]
+        if fit.status == "done":
+            start = start | {name: float(f"{fit.result['parameters'][name]:.3g}") for name in fit.arguments["free"]}
+
+    def draw() -> ModelView:
+        return view_model(data, slider_values(data.model, request.args, start))
+
+    def around() -> dict[str, Any]:
+        labels = {model.name: model.label for model in CONTENDERS[data.task.model]}
+        jobs = {"fit": fit, "comparison": _latest("comparison", data), "remark_on": remark_on}
+        return {"run": run, "data": data, "start": start, "tasks": rated_tasks(run.study), "labels": labels, **jobs}
+
+    return redrawn_page("admin/model.html", "admin/model_curves.html", draw, around)
+
+
+@pages.post("/fit")
+def fit(name: str) -> ResponseReturnValue:
+    data = _posted_task(name)
+    free = [name for name in data.model.defaults if name in request.form.getlist("free")]
+    sliders = slider_values(data.model, request.form, data.registered_values)
+    # The search starts from the registered values, so that its result does not depend on where a slider was left.
+    values = sliders | {name: data.registered_values[name] for name in free}
+    _start(
+        "fit", data, Estimation(data.model, free, values, {data.run.name: data.curves()}), sliders=sliders, free=free
+    )
+    return redirect(url_for("model.show", name=name, task=data.name, start="fit", _anchor="fit"), 303)
+
+
+@pages.post("/compare")
+def compare(name: str) -> ResponseReturnValue:
+    data = _posted_task(name)
+    _start("comparison", data, partial(rank_rivals, {data.run.name: data.curves()}, CONTENDERS[data.task.model]))
+    return redirect(url_for("model.show", name=name, task=data.name, _anchor="rivals"), 303)
+
+
+def _posted_task(name: str) -> TaskData:
+    return load_tasks(current_db(), find_run(current_db(), name), request.values.get("task"))[0]
+
+
+def _start(kind: str, data: TaskData, work: Work, **arguments: Any) -> None:
+    start_job(current_db(), kind, work, {"task": data.name, "basis": data.basis, **arguments}, data.run.id)
+
+
+def _latest(kind: str, data: TaskData) -> Job | None:
+    return next((job for job in list_jobs(current_db(), kind, data.run.id) if job.arguments["task"] == data.name), None)

@@ -1,0 +1,90 @@
+"""Planning: the n that an effect needs, and a run of simulated participants."""
+
+import hashlib
+from contextlib import suppress
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from plaxium.analysis.anova_designs import anova_design, rated_tasks
+from plaxium.analysis.jobs.records import list_jobs
+from plaxium.analysis.jobs.supervision import start_job
+from plaxium.analysis.planning import wording
+from plaxium.analysis.planning.plan import Plan
+from plaxium.analysis.simulation import most_per_cell, simulate_run
+from plaxium.drafts.choices import load_choice, study_choices
+from plaxium.errors import Refused
+from plaxium.study.schema import Study
+from plaxium.web.admin.context import current_db
+
+pages = Blueprint("planning", __name__, url_prefix="/planning")
+
+MAX_SIMULATED_RATINGS = 25_000  # They are stored while the request waits.
+
+
+@pages.get("")
+def index() -> str:
+    return render_template("admin/planning_studies.html", studies=study_choices(current_db()))
+
+
+@pages.get("/<name>")
+def show(name: str) -> str:
+    return _page(load_choice(current_db(), name).study)
+
+
+@pages.post("/<name>")
+def plan(name: str) -> ResponseReturnValue:
+    study, typed = load_choice(current_db(), name).study, request.form
+    try:
+        work = Plan(
+            study,
+            typed.get("effect", ""),
+            typed.get("bayes_factor", 0.0, type=float),
+            typed.get("power_percent", 0.0, type=float) / 100,
+            typed.get("studies", 0, type=int),
+        )
+        asked = {key: typed.get(key) for key in ("effect", "bayes_factor", "power_percent", "studies")}
+        start_job(current_db(), "plan", work, {"study": name, "digest": _digest(study), "asked": asked})
+    except Refused as refusal:
+        return _page(study, plan_error=str(refusal)), 400
+    return redirect(url_for("planning.show", name=name, _anchor="plans"), 303)
+
+
+@pages.post("/<name>/simulate")
+def simulate(name: str) -> ResponseReturnValue:
+    loaded, typed = load_choice(current_db(), name), request.form
+    per_cell, seed = typed.get("per_cell", 0, type=int), typed.get("seed", -1, type=int)
+    try:
+        run = simulate_run(current_db(), loaded, typed.get("name", "").strip(), per_cell, seed, MAX_SIMULATED_RATINGS)
+    except Refused as refusal:
+        return _page(loaded.study, simulation_error=str(refusal)), 400
+    flash(f"The run has {per_cell * len(run.study.cells):,} simulated participants.")
+    return redirect(url_for("overview.show", name=run.name), 303)
+
+
+def _page(study: Study, plan_error: str = "", simulation_error: str = "") -> str:
+    plans = [job for job in list_jobs(current_db(), "plan") if job.arguments["study"] == study.name]
+    return render_template(
+        "admin/planning.html",
+        study=study,
+        digest=_digest(study),
+        effects=_effects(study),
+        plans=plans,
+        typed=(plans[0].arguments["asked"] if plans else {}) | request.form.to_dict(),
+        most_per_cell=most_per_cell(study, MAX_SIMULATED_RATINGS),
+        wording=wording,
+        plan_error=plan_error,
+        simulation_error=simulation_error,
+    )
+
+
+def _effects(study: Study) -> list[str]:
+    tasks, effects = rated_tasks(study), []
+    for task in tasks:
+        with suppress(Refused):
+            effects += [f"{task}/{term}" if len(tasks) > 1 else term for term in anova_design(study, task).terms()]
+    return effects
+
+
+def _digest(study: Study) -> str:
+    return hashlib.sha256(study.model_dump_json().encode()).hexdigest()
