@@ -5,7 +5,7 @@
 
   // Plotly's toolbar can link to its makers' site, so the figure has buttons of its own.
   const CONFIG = { displayModeBar: false, typesetMath: false, showTips: false };
-  const PLOT_HEIGHT_PX = 300;
+  const PLOT_HEIGHT_PX = 330;
   const DOWNLOAD_WIDTH_PX = 720;
   const drawn = new Map(); // plot element -> { definition, width }
   const sources = new WeakMap(); // figure -> the text node of its definition, which a live page replaces on a change
@@ -58,6 +58,7 @@
     const { data, layout } = structuredClone(drawn.get(plot).definition);
     layout.title = { text: layout.meta.title, x: 0.01, y: 0.98, yanchor: "top", font: { size: 15 } };
     layout.margin.t = 40;
+    for (const trace of data) if (trace.meta?.inKey) trace.showlegend = true;
     layout.legend = { ...layout.legend, orientation: "v", x: 1.02, yanchor: "top" };
     const title = figure.querySelector("figcaption strong").textContent;
     const filename = title.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("-") ?? "chart";

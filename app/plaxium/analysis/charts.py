@@ -47,6 +47,7 @@ class Series:
     n: Iterable[int] | None = None
     group: int = 0
     se: Numbers | None = None  # of marks, drawn as the thick middle of their error bars
+    in_key: bool = False  # the page's own key explains it, so only a downloaded picture's legend needs it
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def curves_chart(
         names = [(ticks or {}).get(at, f"{at:g}") for at in x]
         # Marks stand side by side, so that their error bars do not hide each other.
         place = next((i for i, other in enumerate(marked) if other is one), None)
-        shift = 0 if place is None else (place - (len(marked) - 1) / 2) * min(0.12, 0.5 / len(marked))
+        shift = 0 if place is None else (place - (len(marked) - 1) / 2) * min(0.16, 0.68 / len(marked))
         trace: Json = _style(one) | {"name": escape(one.name), "x": [at + shift for at in x], "y": y}
         if one.kind != "individual":
             hover = zip(names, y, lower, upper, n, strict=True)
@@ -93,6 +94,8 @@ def curves_chart(
         if one.se is not None:
             thick = {"array": _plain(one.se), "width": 0, "thickness": 4, "color": _colour(one.group)}
             traces.append(trace | {"error_y": thick, "showlegend": False, "hoverinfo": "skip"})
+        if one.in_key:
+            trace |= {"showlegend": False, "meta": {"inKey": True}}
         traces.append(trace)
     x_axis = _axis(x_title) | {"showgrid": False, "ticklabeloverflow": "allow"}
     if ticks:
@@ -162,7 +165,7 @@ def _style(series: Series) -> Json:
     colour = _colour(series.group)
     styles: dict[str, Json] = {
         "data": {"mode": "markers", "marker": _marker(series.group)},
-        "published": {"mode": "markers", "marker": _marker(series.group, "-open")},
+        "published": {"mode": "markers", "marker": _marker(series.group, "-open") | {"size": 7}, "opacity": 0.7},
         "model": {"mode": "lines", "line": {"color": colour, "dash": DASHES[series.group % len(DASHES)]}},
         "registered": {"mode": "lines", "line": {"color": colour, "dash": "dot", "width": 1.5}},
         "individual": {

@@ -20,6 +20,7 @@ class TaskEffects:
     """Where there is no `anova`, the last of the `notes` says why."""
 
     task: str
+    n: int = 0  # in the ANOVA
     anova: Anova | None = None
     as_published: Anova | None = None  # without random slopes, where that differs
     follow_ups: dict[tuple[str, str], Anova] = field(default_factory=dict)  # by the factor and level held fixed
@@ -46,13 +47,15 @@ def _task_effects(ratings: Ratings, task: str, random_slopes: bool) -> TaskEffec
         design = anova_design(ratings.study, task)
         if design.left_out:
             notes.append(f"The ANOVA leaves out items that not every condition rates: {', '.join(design.left_out)}.")
-        if incomplete := int(np.isnan(design.table(ratings)[0]).any(axis=1).sum()):
+        values, _ = design.table(ratings)
+        if incomplete := int(np.isnan(values).any(axis=1).sum()):
             notes.append(f"The ANOVA leaves out participants with a missing rating: {incomplete:,}.")
         anova = design.anova(ratings, random_slopes)
     except Refused as obstacle:
         return TaskEffects(task, notes=(*notes, str(obstacle)))
     as_published = _attempt(design, ratings, random_slopes=False) if anova.random_slopes else None
-    return TaskEffects(task, anova, as_published, _follow_ups(design, ratings, random_slopes), tuple(notes))
+    follow_ups = _follow_ups(design, ratings, random_slopes)
+    return TaskEffects(task, len(values) - incomplete, anova, as_published, follow_ups, tuple(notes))
 
 
 def _follow_ups(design: AnovaDesign, ratings: Ratings, random_slopes: bool) -> dict[tuple[str, str], Anova]:

@@ -1,6 +1,7 @@
 """The charts of a run's results, for the dashboard and the report."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,8 @@ from plaxium.study.schema import Study
 
 MAX_LEVELS_IN_A_CHART = 3
 MAX_TICKS = 25
+TICK_WIDTH = 9  # in letters
+MIN_FOR_INTERVAL = 5  # with fewer it often spans the whole scale, and would hide everything else
 INDIVIDUALS_A_CONDITION = 30
 INDIVIDUAL_RATINGS_A_TASK = 3000
 MEAN_COLUMNS = ("Condition", "Item", "n", "Mean", "SE", "95% from", "95% to", "Prediction", "Published")
@@ -31,8 +34,12 @@ def task_charts(results: Results, with_individuals: bool) -> list[TaskCharts]:
         drawing = Drawing(study, task, conditions)
         means = [drawing.means(title, panel) for title, panel in drawing.panels().items()]
         individuals = [drawing.individuals(one) for one in conditions if with_individuals and one.ratings.participants]
+        scatter = drawing.scatter()
+        if results.simulated:  # a downloaded picture leaves the page's note behind
+            for chart in (*means, scatter, *individuals):
+                chart.figure["layout"]["meta"]["title"] += " (simulated participants)"
         note = study.tasks[task].model_note
-        charts.append(TaskCharts(task, note, ModelFit.of(conditions), means, drawing.scatter(), individuals))
+        charts.append(TaskCharts(task, note, ModelFit.of(conditions), means, scatter, individuals))
     return charts
 
 
@@ -103,18 +110,21 @@ class Drawing:
             *_in_order(one.means, places), strict=True
         )
         x = [places[item] for item in items]
-        if n:
-            yield Series(f"{name} (n = {n:,})", "data", x, means, lower, upper, counts, group, se)
-        yield Series(f"{name}, registered prediction", "model", x, predicted, group=group)
+        yield Series(f"{name}, registered prediction", "model", x, predicted, group=group, in_key=True)
+        bar = (lower, upper) if n >= MIN_FOR_INTERVAL else (None, None)
+        yield Series(f"{name} (n = {n:,})", "data", x, means, *bar, counts, group, se)
         if None not in published:
-            yield Series(f"{name}, published", "published", x, published, group=group)
+            yield Series(f"{name}, Hayes et al.", "published", x, published, group=group, in_key=True)
 
     def _curves(self, title: str, series: Sequence[Series], places: Mapping[str, int], y_title: str) -> Chart:
         ticks = {place: self._label(item) for item, place in places.items()}
         chart = curves_chart(title, series, ticks, y_title=y_title, y_range=(self.scale.min, self.scale.max))
         axis, step = chart.figure["layout"]["xaxis"], math.ceil(len(ticks) / MAX_TICKS)
-        axis |= {"tickvals": axis["tickvals"][::step], "ticktext": axis["ticktext"][::step]}
+        wrapped = ["<br>".join(textwrap.wrap(text, TICK_WIDTH, break_long_words=False)) for text in axis["ticktext"]]
+        axis |= {"tickvals": axis["tickvals"][::step], "ticktext": wrapped[::step]}
         axis["range"] = [0.6, len(ticks) + 0.4]  # fixed, so that the curves stay still as data arrive
+        chart.figure["layout"]["yaxis"]["tickvals"] = list(self.scale.points)[:: math.ceil(len(self.scale.points) / 11)]
+        chart.figure["layout"]["showlegend"] = True
         return chart
 
     def _places(self, items: Iterable[str]) -> dict[str, int]:

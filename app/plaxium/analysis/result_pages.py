@@ -3,13 +3,14 @@
 from plaxium.analysis.comparisons import compare_cells
 from plaxium.analysis.effects import run_effects
 from plaxium.analysis.published import CREDIT
-from plaxium.analysis.result_charts import in_words, task_charts
+from plaxium.analysis.result_charts import MIN_FOR_INTERVAL, in_words, task_charts
 from plaxium.analysis.results import Results
 from plaxium.statistics import describe_evidence, format_bayes_factor
 
 
 def means_values(results: Results, with_individuals: bool) -> dict[str, object]:
-    return {"results": results, "tasks": task_charts(results, with_individuals), "credit": CREDIT}
+    tasks = task_charts(results, with_individuals)
+    return {"results": results, "tasks": tasks, "credit": CREDIT, "min_for_interval": MIN_FOR_INTERVAL}
 
 
 def statistics_values(results: Results) -> dict[str, object]:

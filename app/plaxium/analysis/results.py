@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from plaxium.analysis.predictions import on_scale
-from plaxium.analysis.ratings import Array, ConditionRatings, Ratings, load_ratings
+from plaxium.analysis.ratings import ConditionRatings, Ratings, load_ratings
 from plaxium.analysis.replication import published_means, replicated_experiment
 from plaxium.runs.run import Run, registered_prediction
 from plaxium.store.database import Database
@@ -39,11 +40,9 @@ class ConditionResult:
 
     def against_model(self) -> list[tuple[str, float, float]]:
         """Item, prediction and mean for each item that has a rating, as probabilities."""
-        share = self.ratings.as_probability
-        pairs: list[tuple[str, Array]] = [
-            (one.item, share(np.array([one.predicted, one.mean]))) for one in self.means if one.n
-        ]
-        return [(item, float(predicted), float(mean)) for item, (predicted, mean) in pairs]
+        both = np.array([[one.predicted, one.mean] for one in self.means], dtype=float)
+        rows = zip(self.means, self.ratings.as_probability(both).tolist(), strict=True)
+        return [(one.item, predicted, mean) for one, (predicted, mean) in rows if one.n]
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Results:
     def simulated(self) -> int:
         return int(self.ratings.simulated.sum())
 
-    @property
+    @cached_property
     def fit(self) -> ModelFit:
         return ModelFit.of(self.conditions)
 
