@@ -81,6 +81,12 @@ class Ratings:
     simulated: NDArray[np.bool_]
     values: Array
 
+    @classmethod
+    def made_up(cls, study: Study, by_cell: Array) -> "Ratings":
+        """Of simulated people, from an array (cells, people, probes)."""
+        cells = np.repeat(np.arange(len(by_cell)), by_cell.shape[1])
+        return cls(study, ("simulated",) * len(cells), cells, np.full(len(cells), True), np.concatenate(by_cell))
+
     @property
     def n(self) -> int:
         return len(self.participants)

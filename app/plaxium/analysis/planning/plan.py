@@ -97,9 +97,7 @@ class Plan:
 
 def _log_bf(design: AnovaDesign, term: str, people: SimulatedPeople, rng: np.random.Generator, per_cell: int) -> float:
     """Of one simulated study, by matched models. One that supports no number is inconclusive."""
-    values = np.vstack(list(people.ratings(per_cell, rng)))
-    cells = np.arange(len(values)) // per_cell
-    ratings = Ratings(design.study, ("simulated",) * len(cells), cells, np.full(len(cells), True), values)
+    ratings = Ratings.made_up(design.study, people.ratings(per_cell, rng))
     try:
         return design.anova(ratings).effects[term].log_bf_matched
     except TooLittleData:

@@ -23,11 +23,11 @@ def published_truth(study: Study) -> list[list[float]] | None:
 
 def effect_size(design: AnovaDesign, term: str, means: list[list[float]]) -> float:
     """The root mean square of the term's own part of the means, in rating points."""
-    study, cells = design.study, np.arange(len(design.study.cells))
-    values = np.full((len(cells), len(study.probes)), np.nan)
+    study = design.study
+    values = np.full((len(study.cells), len(study.probes)), np.nan)
     for rated, curve in zip(rated_conditions(study), means, strict=True):
         values[rated.cell, rated.probes] = on_scale(curve, study.tasks[rated.task].scale)
-    table, order = design.table(Ratings(study, ("mean",) * len(cells), cells, cells >= 0, values))
+    table, order = design.table(Ratings.made_up(study, values[:, None]))
     factors = design.between | design.within
     part = table[order.argsort()].reshape([len(levels) for levels in factors.values()])
     for axis, name in enumerate(factors):
