@@ -5,9 +5,17 @@ import threading
 from collections.abc import Callable
 
 from plaxium.analysis.stopping import apply_stopping_rules
+from plaxium.payments.prolific.following import pause_studies_of_stopped_runs
+from plaxium.payments.sona.credits import grant_due_credits
 from plaxium.store.database import Database
+from plaxium.store.purge import purge_when_due
 
-CHORES: list[Callable[[Database], None]] = [apply_stopping_rules]
+CHORES: list[Callable[[Database], None]] = [
+    apply_stopping_rules,
+    pause_studies_of_stopped_runs,
+    grant_due_credits,
+    purge_when_due,
+]
 INTERVAL_S = 3.0
 
 

@@ -23,6 +23,15 @@ class Entry(NamedTuple):
     item_status: str | None = None
     box: int | None = None
 
+    @property
+    def asked(self) -> str:
+        return self.question or ", ".join(filter(None, [self.item, self.item_status]))
+
+    @property
+    def given(self) -> str:
+        text = f"box {self.box}" if self.box else "" if self.answer is None else str(self.answer)
+        return text if self.correct is None else f"{text} ({'right' if self.correct else 'wrong'})"
+
 
 def probe_name(probe: Probe) -> str:
     """Such as R1 or R1_sample_size_2. It heads a column, so it begins with a letter and is none of Plaxium's own."""

@@ -1,5 +1,6 @@
 """Random labels and completion codes. Each begins with a letter, so that no spreadsheet takes it for a number."""
 
+import re
 import secrets
 
 _UNMISTAKABLE = "23456789ACDEFHJKMNPRTUVWXY"
@@ -7,6 +8,11 @@ _UNMISTAKABLE = "23456789ACDEFHJKMNPRTUVWXY"
 
 def new_label() -> str:
     return "p" + _random(10).lower()
+
+
+def is_random_label(label: str) -> bool:
+    """Whether `new_label` could have made it. An imported label can be anything, such as 1 or a recruiter ID."""
+    return re.fullmatch(f"p[{_UNMISTAKABLE.lower()}]{{10}}", label) is not None
 
 
 def new_completion_code() -> str:

@@ -3,12 +3,13 @@
 import json
 import posixpath
 import shutil
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from tempfile import TemporaryFile
 from typing import IO, Any
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from sqlalchemy import Connection, select
 
@@ -102,7 +103,7 @@ def _add_data(
                     sheets[format_].add(files[name], person)
         for name, file in files.items():
             file.seek(0)
-            with bundle.open(name, "w") as member:
+            with _new_member(bundle, name) as member:
                 shutil.copyfileobj(file, member)
     return flow, simulated
 
@@ -128,9 +129,16 @@ def _codebook(sheets: dict[str, Sheet]) -> Iterator[list[Any]]:
 
 
 def _add_table(bundle: ZipFile, name: str, rows: list[list[Any]]) -> None:
-    with bundle.open(name, "w") as member:
+    with _new_member(bundle, name) as member:
         write_header(member, rows[0])
         write_rows(member, (map(as_cell, row) for row in rows[1:]))
+
+
+def _new_member(bundle: ZipFile, name: str) -> IO[bytes]:
+    """Given only a name, `open` would date the file 1980."""
+    member = ZipInfo(name, time.localtime()[:6])
+    member.compress_type = ZIP_DEFLATED
+    return bundle.open(member, "w")
 
 
 def _study_folder(connection: Connection, run: Run) -> Iterator[tuple[str, str | bytes]]:

@@ -10,6 +10,8 @@ from plaxium import folders
 from plaxium.settings import Settings
 from plaxium.store.database import Database
 from plaxium.web.admin import (
+    audit,
+    erasure,
     explorer,
     export,
     failures,
@@ -19,8 +21,10 @@ from plaxium.web.admin import (
     layout,
     model,
     overview,
+    participants,
     planning,
     preview,
+    recruitment,
     runs,
     sign_in,
     statistics,
@@ -35,6 +39,7 @@ BLUEPRINTS = [
     overview.pages,
     statistics.pages,
     launch.pages,
+    recruitment.pages,
     studies.pages,
     study_editor.pages,
     preview.pages,
@@ -44,6 +49,9 @@ BLUEPRINTS = [
     planning.pages,
     export.pages,
     importing.pages,
+    participants.pages,
+    erasure.pages,
+    audit.pages,
 ]
 MAX_FORM_BYTES = 1_000_000  # a route that takes an upload raises its own limit
 HEADERS = {

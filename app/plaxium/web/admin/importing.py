@@ -40,7 +40,7 @@ def form() -> ResponseReturnValue:
     except Refused as refusal:
         return _page(f"{refusal}\nNothing was imported.", typed), 400
     flash(" ".join(imported.notes))
-    return redirect(url_for("runs.overview", name=imported.run.name), 303)
+    return redirect(url_for("overview.show", name=imported.run.name), 303)
 
 
 def _page(error: str, typed: dict[str, str]) -> str:

@@ -15,12 +15,16 @@ MENU = {
     "Planning": "planning.index",
     "Explorer": "explorer.show",
     "Import": "importing.form",
+    "Audit log": "audit.show",
+    "Erase": "erasure.form",
 }
 # Each endpoint takes the run's `name`.
 RUN_TABS = {
     "Overview": "overview.show",
     "Statistics": "statistics.show",
     "Model": "model.show",
+    "Participants": "participants.show",
+    "Recruitment": "recruitment.tab",
     "Export": "export.show",
     "Study": "preview.run_tab",
 }
