@@ -1,0 +1,111 @@
+"""CPU seconds of the results pages, of their refreshes and of `plaxium analyze`, on simulated runs.
+
+    python benchmarks/dashboard.py [--study sodor-e2] [--participants 1000 --participants 10000]
+
+Pages are asked for in this process, from a temporary SQLite database. Before each request with new data one more
+participant is stored, so that every rating is read again. The command runs as a process, start-up included.
+"""
+
+import os
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the server sets it
+
+import html
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from itertools import count
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import click
+from werkzeug.test import Client
+
+from plaxium.analysis.ratings import load_ratings
+from plaxium.analysis.run_report import run_report
+from plaxium.analysis.simulation import simulate_run
+from plaxium.cli.terminal import echo_table
+from plaxium.runs.bulk import Record, add_records
+from plaxium.runs.run import Run
+from plaxium.settings import Settings
+from plaxium.store.database import Database, open_database
+from plaxium.study.loading import load_study
+from plaxium.web.application import create_app
+
+PASSWORD = "a password for the benchmark"
+REPEATS = 7
+
+
+@click.command(help=__doc__)
+@click.option("--study", default="sodor-e2", show_default=True)
+@click.option("--participants", type=int, multiple=True, default=(1000, 10_000), show_default=True)
+def main(study: str, participants: tuple[int, ...]) -> None:
+    loaded = load_study(study)
+    with TemporaryDirectory() as home:
+        os.environ.pop("PLAXIUM_DATABASE_URL", None)
+        os.environ.update(PLAXIUM_HOME=home, PLAXIUM_ADMIN_PASSWORD=PASSWORD)
+        settings = Settings.from_environment()
+        db = open_database(settings)
+        client = Client(create_app(settings, db))
+        token = found(r'name="csrf_token" value="([^"]+)"', client.get("/admin/login").text)
+        client.post("/admin/login", data={"csrf_token": token, "password": PASSWORD})
+        runs = [simulate_run(db, loaded, f"n{n}", n // len(loaded.study.cells)) for n in participants]
+        columns = [measure(db, client, run) for run in runs]
+        db.engine.dispose()
+    rows = [(name, *(column[name] for column in columns)) for name in columns[0]]
+    echo_table((f"{study}: CPU s, median of {REPEATS}", *(f"n = {n:,}" for n in participants)), rows)
+
+
+def measure(db: Database, client: Client, run: Run) -> dict[str, float]:
+    ratings, numbers = load_ratings(db, run), count()
+    row = [None if rating != rating else int(rating) for rating in ratings.values[0]]
+
+    def add_participant() -> None:
+        with db.write() as connection:
+            add_records(
+                connection, run.id, [Record(f"late-{next(numbers)}", ratings.cells[0].item(), row, simulated=True)]
+            )
+
+    def request(address: str, status: int = 200) -> Callable[[], None]:
+        def ask() -> None:
+            if (answered := client.get(address).status_code) != status:
+                raise click.ClickException(f"{address} answered {answered}, not {status}.")
+
+        return ask
+
+    times = {}
+    for tab, path in {
+        "Overview": f"/admin/runs/{run.name}",
+        "Statistics": f"/admin/runs/{run.name}/statistics",
+    }.items():
+        poll = html.unescape(found(r'data-live="([^"]+)"', client.get(path).text))
+        times[f"{tab}: refresh, no change"] = cpu_s(request(poll, 204))
+        times[f"{tab}: refresh, new data"] = cpu_s(request(poll), add_participant)
+        times[f"{tab}: whole page, new data"] = cpu_s(request(path), add_participant)
+    times["Report, new data"] = cpu_s(lambda: run_report(db, run), add_participant)
+    command = [sys.executable, "-m", "plaxium", "analyze", run.name, "--json"]
+    times["plaxium analyze --json"] = cpu_s(lambda: subprocess.run(command, check=True, capture_output=True))
+    return times
+
+
+def cpu_s(work: Callable[[], object], prepare: Callable[[], None] = lambda: None) -> float:
+    def used_s() -> float:
+        return time.process_time() + os.times().children_user + os.times().children_system
+
+    samples = []
+    for _ in range(REPEATS):
+        prepare()
+        before = used_s()
+        work()
+        samples.append(used_s() - before)
+    return median(samples)
+
+
+def found(pattern: str, page: str) -> str:
+    return str(re.findall(pattern, page)[0])
+
+
+if __name__ == "__main__":
+    main()

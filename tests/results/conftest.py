@@ -1,0 +1,40 @@
+import json
+from itertools import count
+
+import numpy as np
+import pytest
+
+from plaxium.runs.bulk import Record, add_records
+from plaxium.runs.run import find_run
+
+
+@pytest.fixture
+def analyze(plaxium):
+    return lambda *options, name="run": json.loads(plaxium("analyze", name, "--json", *options).stdout)
+
+
+@pytest.fixture
+def add(db):
+    """Stores finishers in the run named `run`: one for each row of ratings. Their labels are p1, p2 and so on."""
+    numbers = count(1)
+
+    def add_finishers(cell, rows, **details):
+        records = [Record(f"p{next(numbers)}", cell, list(row), **details) for row in rows]
+        run = find_run(db, "run")
+        with db.write() as connection:
+            add_records(connection, run.id, records)
+
+    return add_finishers
+
+
+@pytest.fixture
+def add_noisy(db, add):
+    """Adds `per_cell` finishers to each cell, who rate from 2 to 6, plus `gap` in the first cell."""
+    rng = np.random.default_rng(0)
+
+    def add_to_each_cell(per_cell, gap=0):
+        study = find_run(db, "run").study
+        for cell in range(len(study.cells)):
+            add(cell, (rng.integers(2, 7, (per_cell, len(study.probes))) + gap * (cell == 0)).tolist())
+
+    return add_to_each_cell

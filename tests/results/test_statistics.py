@@ -1,0 +1,126 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from plaxium.statistics import format_bayes_factor, mixed_anova
+from tests.results.pages import charts, poll_address, words
+from tests.results.studies import rate, write_study
+
+OVERVIEW, STATISTICS = "/admin/runs/run", "/admin/runs/run/statistics"
+
+
+def terms(result):
+    return [effect["term"] for effect in result["effects"]]
+
+
+def test_too_little_data_gives_means_and_no_bayes_factor(launch, add_noisy, analyze, plaxium, researcher):
+    launch("sodor-e2")
+    assert analyze()["fit"] == {"means": 0, "r": None, "rmse": None}
+    add_noisy(2)
+    result = analyze()
+    assert (result["n"], result["effects"], result["follow_ups"], result["t_tests"]) == (4, [], [], [])
+    for text in (plaxium("analyze", "run").stdout, words(researcher.get(STATISTICS).text)):
+        assert "Too little data" in text
+        assert f"{result['means'][0]['mean']:.2f}" in text
+        assert "evidence for" not in text
+        assert "inconclusive" not in text
+
+
+def test_page_and_command_show_the_same_bayes_factors(launch, add_noisy, analyze, plaxium, researcher):
+    launch("sodor-e2")
+    add_noisy(6, gap=1)
+    default, published = analyze()["effects"], analyze("--as-published")["effects"]
+    assert default[0]["random_slopes"]
+    assert not published[0]["random_slopes"]
+    page = words(researcher.get(STATISTICS).text).partition("Follow-ups")[0]
+    printed = plaxium("analyze", "run").stdout
+    for effect, papers in zip(default, published, strict=True):
+        shown = [format_bayes_factor(x) for x in (effect["log_bf_matched"], effect["log_bf_all"], papers["log_bf_all"])]
+        assert f"{effect['term']} {shown[0]} " in page
+        assert all(number in page for number in shown)
+        assert all(number in printed for number in shown[:2])
+
+
+def test_the_anova_gets_each_rating_in_its_place(tmp_path, launch, add, analyze):
+    """The frame is the file's second factor, and the second block lists its items backwards."""
+    blocks = rate("abc", "within.time = 'early'"), rate("cba", "within.time = 'late'")
+    launch(write_study(tmp_path, *blocks, dose=["low", "mid", "high"], frame=["category", "property"]))
+    ratings = np.random.default_rng(1).integers(1, 11, (3, 2, 4, 6))  # dose, frame, participant, probe
+    for cell, rows in enumerate(ratings.reshape(6, 4, 6)):
+        add(cell, rows.tolist())
+    table = ratings.swapaxes(0, 1).reshape(24, 6)[:, [0, 1, 2, 5, 4, 3]]
+    expected = mixed_anova(table, np.repeat(range(6), 4), {"frame": 2, "dose": 3}, {"time": 2, "item": 3}).effects
+    found = {effect["term"]: effect["log_bf_matched"] for effect in analyze()["effects"]}
+    assert found == pytest.approx({term: effect.log_bf_matched for term, effect in expected.items()})
+
+
+def test_t_tests_agree_with_scipy(tmp_path, launch, add, analyze):
+    launch(write_study(tmp_path, rate(), group=["x", "y"]))
+    first, second = np.array([[1, 4, 5], [2, 6, 5], [4, 9, 5]]), np.array([[7, 1, 5], [9, 1, 5], [8, 3, 5], [5, 2, 5]])
+    add(0, first.tolist())
+    add(1, second.tolist())
+    found = {test["item"]: test["t"] for test in analyze()["t_tests"]}
+    expected = {
+        "a": (first[:, 0], second[:, 0]),
+        "b": (first[:, 1], second[:, 1]),
+        None: (first.mean(1), second.mean(1)),
+    }
+    assert found == pytest.approx({item: stats.ttest_ind(*groups).statistic for item, groups in expected.items()})
+
+
+def test_a_study_without_factors_tests_its_items(tmp_path, launch, add_noisy, analyze, researcher):
+    launch(write_study(tmp_path, rate("abcd")))
+    add_noisy(5)
+    assert terms(analyze()) == ["item"]
+    assert "Matched models" in researcher.get(STATISTICS).text
+    chart = charts(researcher.get(OVERVIEW).text)["Mean ratings"]
+    assert chart["layout"]["xaxis"]["ticktext"] == ["A", "B", "C", "D"]  # though C and D share a position
+
+
+@pytest.mark.parametrize(
+    ("second", "expected", "note"),
+    [
+        ("bcd", ["group", "item", "group:item"], "not every condition rates: a, d"),
+        ("d", [], "no item is rated in every"),
+    ],
+)
+def test_cells_with_different_probes_are_compared_on_those_they_share(
+    second, expected, note, tmp_path, launch, plaxium, analyze, researcher
+):
+    study = write_study(tmp_path, rate("abc", "when.group = 'x'"), rate(second, "when.group = 'y'"), group=["x", "y"])
+    plaxium("simulate", study, "--name", "run", "--per-cell", 6)
+    result = analyze()
+    assert terms(result) == expected
+    assert len(result["means"]) == 3 + len(second)
+    assert note in researcher.get(STATISTICS).text
+    assert len(charts(researcher.get(OVERVIEW).text)["Mean ratings"]["rows"]) == 3 + len(second)
+
+
+def test_a_missing_rating_leaves_its_giver_out_of_the_tests_only(launch, add, add_noisy, analyze, researcher):
+    launch("birds-e1")
+    add_noisy(4)
+    before = analyze()
+    add(0, [[9, None, 9, 9, 9, 9]])
+    after = analyze()
+    assert (after["effects"], after["t_tests"]) == (before["effects"], before["t_tests"])
+    assert [mean["n"] for mean in after["means"][:2]] == [5, 4]
+    page = researcher.get(STATISTICS).text
+    assert "from 16 participants" in page
+    assert "with a missing rating: 1" in page
+
+
+def test_a_design_beyond_the_anova_says_so_and_keeps_its_means(tmp_path, launch, add_noisy, analyze):
+    launch(write_study(tmp_path, rate(), **{name: ["x", "y"] for name in ("one", "two", "three", "four")}))
+    add_noisy(3)
+    result = analyze()
+    assert "at most 3 between-participant factors" in result["notes"][0]["text"]
+    assert len(result["means"]) == 16 * 3
+
+
+def test_five_factors_are_not_analysed_again_for_each_finisher(tmp_path, launch, add_noisy, researcher):
+    blocks = rate("ab", "within.time = 'early'"), rate("ab", "within.time = 'late'")
+    launch(write_study(tmp_path, *blocks, **{name: ["x", "y"] for name in ("one", "two", "three")}))
+    page = researcher.get(STATISTICS).text
+    assert "does not update by itself" in page
+    add_noisy(3)
+    assert researcher.get(poll_address(page)).status_code == 204
