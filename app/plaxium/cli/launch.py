@@ -67,7 +67,7 @@ def launch(
     loaded, settings = find_study(db, study), Settings.from_environment()
     if consent:
         loaded = with_consent(loaded, _read_text(consent))
-    run = launch_checked(db, loaded, new, options, settings.public_url)
+    run = launch_checked(db, loaded, new, options, settings)
     click.echo(f"The {run.source} run {run.name} is open: {len(run.study.cells)} cells of {per_cell}. Its link:")
     click.echo(run.link(settings.base_url))
     if run.settings.recruiter_options.get("require_id"):

@@ -3,6 +3,7 @@
 import click
 
 from plaxium.cli.installation import connect
+from plaxium.cli.paying import echo_warnings
 from plaxium.cli.terminal import echo_json, echo_table, json_option
 from plaxium.runs import control
 from plaxium.runs.places import places_by_cell
@@ -71,3 +72,4 @@ def _set_status(name: str, status: RunStatus) -> None:
     db = connect()
     control.set_status(db, find_run(db, name), status)
     click.echo(f"The run {name} is {status}.")
+    echo_warnings(db, name)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
@@ -11,7 +12,7 @@ Outcome = Literal["finished", "declined", "failed_quiz", "full", "barred", "with
 
 MAX_ID_LENGTH = 200
 # A placeholder that was never filled in is the same for everybody, and would merge them.
-_PLACEHOLDER_MARKS = set("{}%$<>[]#")
+_PLACEHOLDER_MARKS = set("{}%$<>[]#\N{REPLACEMENT CHARACTER}")
 _PLACEHOLDER_WORDS = {"null", "none", "undefined", "nan"}
 
 
@@ -32,15 +33,20 @@ class Exit:
     code: str | None = None
     url: str | None = None
     fields: dict[str, str] | None = None  # where given, the browser posts these to `url`
+    note: Literal["return_task", "credit_follows"] | None = None  # a key of the study's wording
 
 
 class Recruiter(BaseModel):
-    """A recruiter's fields are the options that a launch gives it."""
+    """A recruiter's fields are the options that a launch gives it. Their titles and descriptions make the form."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, allow_inf_nan=False)
 
     label: ClassVar[str]
+    about: ClassVar[str]
+    warning: ClassVar[str] = ""  # said whenever the recruiter is chosen
     link_query: ClassVar[str] = ""  # what follows the run's address in the link that the recruiter is given
+    trial_query: ClassVar[str] = ""  # the same with a made-up ID, for trying a pilot; {} stands for a number
+    quiz_attempts: ClassVar[int | None] = None  # unless the launch says otherwise
 
     @property
     def frame_ancestors(self) -> tuple[str, ...]:
@@ -51,12 +57,30 @@ class Recruiter(BaseModel):
     def read_arrival(self, query: Mapping[str, str]) -> Arrival: ...
 
     @abstractmethod
-    def describe_exit(self, outcome: Outcome, arrival: Arrival, completion_code: str | None) -> Exit: ...
+    def describe_exit(self, outcome: Outcome, arrival: Arrival, completion_code: str | None) -> Exit:
+        """Only finishers have a `completion_code`. They keep it if they withdraw, and are still owed their pay."""
+
+    def problems(self, study_minutes: float) -> list[str]:
+        """What must be put right before a real run, each with its fix."""
+        return []
+
+
+def find_parameter(query: Mapping[str, str], parameter: str) -> str | None:
+    """In any letter case, since links are typed by hand."""
+    return next((value for name, value in query.items() if name.lower() == parameter.lower()), None)
 
 
 def read_id(query: Mapping[str, str], parameter: str) -> str:
-    value = query.get(parameter, "").strip()
+    value = (find_parameter(query, parameter) or "").strip()
     unfilled = _PLACEHOLDER_MARKS & set(value) or value.lower() in {"", parameter.lower(), *_PLACEHOLDER_WORDS}
     if unfilled or len(value) > MAX_ID_LENGTH or not value.isprintable():
         raise MissingId(parameter)
     return value
+
+
+def optional_ids(query: Mapping[str, str], *parameters: str) -> dict[str, str]:
+    found = {}
+    for parameter in parameters:
+        with suppress(MissingId):
+            found[parameter] = read_id(query, parameter)
+    return found

@@ -3,14 +3,16 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from plaxium.analysis.launch import launch
 from plaxium.drafts.choices import load_choice, study_choices
 from plaxium.errors import Refused
+from plaxium.launching import launch_checked, with_consent
+from plaxium.recruiters import RECRUITERS
 from plaxium.runs.creation import NewRun
 from plaxium.runs.flags import FLAGS
+from plaxium.runs.prelaunch import placeholders
 from plaxium.runs.run import list_runs
 from plaxium.runs.settings import RunSettings
-from plaxium.web.admin.context import current_db
+from plaxium.web.admin.context import current_db, current_settings
 
 pages = Blueprint("launch", __name__)
 
@@ -19,13 +21,27 @@ pages = Blueprint("launch", __name__)
 def form() -> ResponseReturnValue:
     if request.method != "POST":
         return _page("")
+    consent = request.form.get("consent", "").strip()
     try:
         loaded = load_choice(current_db(), request.form.get("study", ""))
-        run = launch(current_db(), loaded, _new_run())
+        if consent:
+            loaded = with_consent(loaded, consent)
+        elif request.form.get("source") == "real" and placeholders(loaded.study.consent.text):
+            consent = loaded.study.consent.text  # the check will refuse it, and the page offers it to be filled in
+        new = _new_run()
+        run = launch_checked(current_db(), loaded, new, _options(new.recruiter), current_settings())
     except Refused as refusal:
-        return _page(str(refusal)), 400
-    flash("The run is open. Send participants its link.")
-    return redirect(url_for("overview.show", name=run.name), 303)
+        return _page(str(refusal), consent), 400
+    if run.recruiter_name == "link":
+        flash("The run is open. Send participants its link.")
+        return redirect(url_for("overview.show", name=run.name), 303)
+    flash(f"The run is open. Next, post it on {run.recruiter.label}.")
+    return redirect(url_for("recruitment.tab", name=run.name), 303)
+
+
+def _options(recruiter: str) -> dict[str, str]:
+    """The form also holds the other recruiters' fields, which are hidden."""
+    return {name: request.form.get(f"{recruiter}-{name}", "").strip() for name in RECRUITERS[recruiter].model_fields}
 
 
 def _new_run() -> NewRun:
@@ -40,13 +56,23 @@ def _new_run() -> NewRun:
         stop_at=typed.get("stop_at"),
         min_per_cell=typed.get("min_per_cell"),
     )
+    recruiter = typed.get("recruiter", "link")
+    if recruiter not in RECRUITERS:
+        raise Refused("Choose a recruiter.")
     name, per_cell = typed.get("name", "").strip(), typed.get("per_cell", 0, type=int)
-    return NewRun(name, per_cell, "real" if typed.get("source") == "real" else "pilot", settings=settings)
+    return NewRun(name, per_cell, "real" if typed.get("source") == "real" else "pilot", recruiter, settings)
 
 
-def _page(error: str) -> str:
+def _page(error: str, consent: str = "") -> str:
     studies = study_choices(current_db())
-    earlier = [run for run in list_runs(current_db()) if run.source == "real"]
+    earlier = [run for run in list_runs(current_db()) if run.source == "real" or run.posting]  # or a paid pilot
     return render_template(
-        "admin/launch.html", error=error, typed=request.values, studies=studies, flags=FLAGS, earlier=earlier
+        "admin/launch.html",
+        error=error,
+        typed=request.values,
+        studies=studies,
+        flags=FLAGS,
+        earlier=earlier,
+        recruiters=RECRUITERS,
+        consent=consent,
     )

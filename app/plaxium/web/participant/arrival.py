@@ -5,6 +5,7 @@ from werkzeug import Response as Redirect
 
 from plaxium.recruiters.base import Arrival, MissingId, Outcome
 from plaxium.runs.enrol import TurnedAway, cells_open_to, count_decline, enrol, new_ticket, token_of_returner
+from plaxium.runs.returning import note_return
 from plaxium.runs.run import Run, find_run
 from plaxium.runs.visit import find_visit
 from plaxium.store.database import Database
@@ -44,6 +45,7 @@ def _welcome(db: Database, run: Run, arrival: Arrival) -> Redirect:
         form = Form(request.full_path.removesuffix("?"), {"ticket": new_ticket()})
         return screen_reply(run, Screens(run.study).consent(), form, status=400 if request.method == "POST" else 200)
     visit = find_visit(db, token) or abort(404)
+    note_return(db, visit.id, arrival)
     # A recruiter ID can be guessed, so it does not earn the token of someone who has finished and could withdraw.
     return redirect(f"/p/{token}", 303) if visit.status == "active" else visit_reply(db, visit, has_token=False)
 
@@ -53,6 +55,7 @@ def _answer_consent(db: Database, run: Run, arrival: Arrival) -> Response:
         count_decline(db, run)
         return _turn_away(run, arrival, "declined")
     visit = find_visit(db, enrol(db, run, arrival, request.form["ticket"], _is_bot(run))) or abort(404)
+    note_return(db, visit.id, arrival)
     return visit_reply(db, visit, has_token=visit.status == "active")
 
 

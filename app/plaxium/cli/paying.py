@@ -1,0 +1,102 @@
+"""What the recruiters' commands share: finding the run, asking before money is spent, and printing advice."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, BinaryIO
+
+import click
+
+from plaxium.cli.installation import connect
+from plaxium.cli.terminal import echo_json, echo_table
+from plaxium.payments import ledger
+from plaxium.payments.attention import recruiting_warnings
+from plaxium.payments.bonus_list import MAX_BYTES
+from plaxium.payments.bonuses import DEFAULT_NAME, bonuses_due, offer_to_settle
+from plaxium.payments.offer import Offer
+from plaxium.payments.posting import currency_of
+from plaxium.payments.prolific.following import follow
+from plaxium.payments.review import Advice, summary
+from plaxium.recruiters.money import money
+from plaxium.runs.run import Run, find_run
+from plaxium.store.database import Database
+
+Command = Callable[..., None]
+
+
+def on_run(action: Callable[..., str | None]) -> Command:
+    """Gives a command the database and the run that its RUN names, and prints what it returns."""
+
+    @click.argument("run")
+    @wraps(action)
+    def command(run: str, **options: Any) -> None:
+        db = connect()
+        if said := action(db, find_run(db, run), **options):
+            click.echo(said)
+
+    return command
+
+
+def asking_first(make_offer: Callable[..., Offer]) -> Callable[..., str]:
+    @click.option("--yes", is_flag=True, help="Do not ask first.")
+    @wraps(make_offer)
+    def action(db: Database, run: Run, yes: bool, **options: Any) -> str:
+        offer = make_offer(db, run, **options)
+        for note in offer.notes:
+            click.echo(note)
+        if yes:
+            click.echo(f"{offer.question} Yes.")
+        else:
+            click.confirm(offer.question, abort=True)
+        return offer.accept()
+
+    return action
+
+
+def with_bonuses(make_offer: Callable[..., Offer]) -> Callable[..., Offer]:
+    @click.option("--file", type=click.File("rb"), help="A CSV file with an ID and an amount on each line.")
+    @click.option("--each", metavar="AMOUNT", help="One amount for every finisher, in place of a file.")
+    @click.option("--name", default=DEFAULT_NAME, show_default=True, help="Nobody gets a bonus of one name twice.")
+    @wraps(make_offer)
+    def action(db: Database, run: Run, file: BinaryIO | None, each: str | None, name: str, **options: Any) -> Offer:
+        due = bonuses_due(db, run, name, file.read(MAX_BYTES + 1) if file else None, each)
+        return make_offer(db, run, due, **options)
+
+    return action
+
+
+@click.command()
+@on_run
+@asking_first
+@click.option("--paid/--not-paid", default=None, required=True, help="What the recruiter's own record shows.")
+@click.option("--only", metavar="ID", help="Settle one person's bonus.")
+def settle(db: Database, run: Run, paid: bool, only: str | None) -> Offer:
+    """Record whether bonuses that got no clear answer were paid."""
+    return offer_to_settle(db, run, paid, only)
+
+
+def echo_advice(advice: Sequence[Advice], as_json: bool) -> None:
+    columns = ("id", "submission", "participant", "status", "advice", "reason")
+    rows = [
+        (a.submission.recruiter_id, a.submission.id, a.label, a.submission.state, a.action, a.reason) for a in advice
+    ]
+    if as_json:
+        echo_json([dict(zip(columns, row, strict=True)) for row in rows])
+    else:
+        echo_table(columns, rows)
+        click.echo(f"\nIn all, {summary(advice)}.")
+
+
+def echo_payments(db: Database, run: Run) -> None:
+    if totals := ledger.totals(db, run):
+        click.echo()
+        rows = [(total.kind, total.status, total.entries, money(total.cents, currency_of(run))) for total in totals]
+        echo_table(("payments", "status", "number", "amount"), rows)
+    echo_warnings(db, run.name)
+
+
+def echo_warnings(db: Database, name: str) -> None:
+    """First pauses the run's study on Prolific, if that is due, since no server may be running to do it."""
+    if paused := follow(db, find_run(db, name)):
+        click.echo(paused)
+    for warning in recruiting_warnings(db, find_run(db, name)):
+        click.secho(warning, err=True, fg="yellow")

@@ -1,0 +1,121 @@
+"""`plaxium prolific`."""
+
+from typing import Any, BinaryIO
+
+import click
+
+from plaxium.cli.paying import asking_first, echo_advice, echo_payments, on_run, settle, with_bonuses
+from plaxium.cli.terminal import echo_table, json_option
+from plaxium.payments.bonuses import Bonuses
+from plaxium.payments.offer import Offer
+from plaxium.payments.prolific import draft, paying, study
+from plaxium.runs.run import Run
+from plaxium.settings import Settings
+from plaxium.store.database import Database
+
+
+@click.group(commands=[settle])
+def prolific() -> None:
+    """Post, review and pay on Prolific. A run's Recruitment tab does the same."""
+
+
+@prolific.command()
+@on_run
+def codes(db: Database, run: Run) -> None:
+    """Show the link and completion codes, for setting the study up by hand."""
+    table = draft.code_table(run)
+    click.echo(f"{run.link(Settings.from_environment().base_url)}\n")
+    echo_table(("who", "code", "action on Prolific"), table)
+
+
+@prolific.command()
+@on_run
+@click.option("--title", default=draft.Listing.title, show_default=True, help="What participants see on Prolific.")
+@click.option("--description", default=draft.Listing.description, help="The text below the title.")
+@click.option("--reward", metavar="AMOUNT", help="Each finisher's pay. [default: as at launch]")
+@click.option(
+    "--country",
+    "countries",
+    type=click.Choice(list(draft.COUNTRIES), case_sensitive=False),
+    multiple=True,
+    help="Only people who live here. Repeatable.",
+)
+@click.option("--min-approval", type=click.IntRange(1, 100), help="The lowest approval rate, in per cent.")
+@click.option("--project", metavar="ID", help="The Prolific project to put the study in.")
+def create(db: Database, run: Run, **listing: Any) -> str:
+    """Make a draft study on Prolific. This spends nothing."""
+    return draft.create_draft(db, run, draft.Listing(**listing), Settings.from_environment())
+
+
+@prolific.command()
+@on_run
+@click.argument("study_id")
+def attach(db: Database, run: Run, study_id: str) -> str:
+    """Use a study that you made on Prolific's site."""
+    return draft.attach(db, run, study_id)
+
+
+@prolific.command()
+@on_run
+@asking_first
+def publish(db: Database, run: Run) -> Offer:
+    """Show the cost, and open the study to participants."""
+    return study.offer_to_publish(db, run)
+
+
+@prolific.command()
+@on_run
+def status(db: Database, run: Run) -> None:
+    """Show the study's state on Prolific, and what has been paid."""
+    run = study.refreshed(db, run)
+    click.echo(study.describe(run))
+    echo_payments(db, run)
+
+
+@prolific.command()
+@on_run
+def pause(db: Database, run: Run) -> str:
+    """Stop Prolific from sending participants for now."""
+    return study.pause(db, run)
+
+
+@prolific.command()
+@on_run
+def resume(db: Database, run: Run) -> str:
+    """Let Prolific send participants again."""
+    return study.resume(db, run)
+
+
+@prolific.command("top-up")
+@on_run
+@asking_first
+@click.option("--to", "total", type=int, help="The new total of places. [default: as many as fill the run]")
+def top_up(db: Database, run: Run, total: int | None) -> Offer:
+    """Show the cost, and add places."""
+    return study.offer_to_top_up(db, run, total)
+
+
+@prolific.command()
+@on_run
+@click.option("--csv", "file", type=click.File("rb"), help="Prolific's demographic data, in place of the API.")
+@json_option
+def reconcile(db: Database, run: Run, file: BinaryIO | None, as_json: bool) -> None:
+    """Set Prolific's submissions beside our records, with advice on each."""
+    echo_advice(paying.review_submissions(db, run, file), as_json)
+
+
+@prolific.command()
+@on_run
+@asking_first
+def approve(db: Database, run: Run) -> Offer:
+    """Show the amount, and approve everyone who finished."""
+    return paying.offer_to_approve(db, run)
+
+
+@prolific.command()
+@on_run
+@asking_first
+@with_bonuses
+def bonus(db: Database, run: Run, due: Bonuses) -> Offer:
+    """Show the amount, and pay bonuses."""
+    return paying.offer_to_pay(db, run, due)

@@ -1,0 +1,58 @@
+"""A researcher's launch, from the command line or the dashboard: the recruiter's options, the check, and the run."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from plaxium.analysis.launch import launch
+from plaxium.errors import Refused
+from plaxium.payments.sona.address import set_credit_url
+from plaxium.recruiters import RECRUITERS
+from plaxium.recruiters.base import Recruiter
+from plaxium.recruiters.sona import Sona
+from plaxium.runs.creation import NewRun
+from plaxium.runs.prelaunch import check_launch
+from plaxium.runs.run import Run
+from plaxium.settings import Settings
+from plaxium.store.database import Database
+from plaxium.study.loading import LoadedStudy
+from plaxium.study.problems import validated
+from plaxium.study.schema import Consent
+
+
+def launch_checked(
+    db: Database, loaded: LoadedStudy, new: NewRun, options: Mapping[str, Any], settings: Settings
+) -> Run:
+    """`options` are the recruiter's, where a blank means the default."""
+    recruiter = _recruiter(new, options)
+    declared = {
+        "recruiter_options": recruiter.model_dump(),
+        "quiz_attempts": new.settings.quiz_attempts or recruiter.quiz_attempts,
+        "bar_runs": tuple(dict.fromkeys(name.strip().lower() for name in new.settings.bar_runs)),
+    }
+    new = replace(new, settings=new.settings.model_copy(update=declared))
+    check_launch(db, loaded.study, new, recruiter, settings)
+    run = launch(db, loaded, new)
+    if isinstance(recruiter, Sona) and recruiter.credit_url:
+        set_credit_url(db, run, recruiter.credit_url)
+    return run
+
+
+def with_consent(loaded: LoadedStudy, text: str) -> LoadedStudy:
+    """The study with another consent text, so that a shipped one can be run without editing a file."""
+    if not text.strip():
+        raise Refused("The consent text is empty.")
+    changed = loaded.study.consent.model_dump() | {"text": text.replace("\r\n", "\n")}
+    consent = validated(Consent, changed, "The consent")
+    return replace(loaded, study=loaded.study.model_copy(update={"consent": consent}))
+
+
+def _recruiter(new: NewRun, options: Mapping[str, Any]) -> Recruiter:
+    kind = RECRUITERS[new.recruiter]
+    given = {name: value for name, value in options.items() if value not in (None, "")}
+    for name in given.keys() - kind.model_fields.keys():
+        owners = " or ".join(key for key, other in RECRUITERS.items() if name in other.model_fields)
+        raise Refused(f"--{name.replace('_', '-')} goes with --recruiter {owners}, and not with {new.recruiter}.")
+    if new.recruiter == "link" and new.settings.bar_runs:
+        given["require_id"] = True  # or leaving out the ID would get round the bar
+    return validated(kind, given, kind.label)

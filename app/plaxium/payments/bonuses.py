@@ -1,0 +1,116 @@
+"""Bonuses. A person gets a bonus of one name once, however often it is asked for."""
+
+import re
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from plaxium.errors import Refused
+from plaxium.payments import ledger
+from plaxium.payments.bonus_list import read_bonus_list
+from plaxium.payments.offer import Offer, people
+from plaxium.payments.people import Person, people_of
+from plaxium.payments.posting import currency_of
+from plaxium.recruiters.money import money, read_cents
+from plaxium.runs.run import Run
+from plaxium.store.database import Database
+
+DEFAULT_NAME = "bonus"
+
+
+@dataclass(frozen=True)
+class Bonuses:
+    """Those that are still to be paid."""
+
+    name: str
+    cents: dict[Person, int]
+    left_out: int
+
+    def among(self, submitted: Container[str]) -> tuple[list[Person], list[str]]:
+        """Those whose IDs, in lower case, the recruiter has a submission from, and a note on each of the rest."""
+        payable = [person for person in self.cents if person.recruiter_id.lower() in submitted]
+        if not payable:
+            raise Refused("None of those who are still to be paid has a submission to add a bonus to.")
+        others = sorted(person.recruiter_id for person in self.cents.keys() - payable)
+        return payable, [f"Left out, for want of a submission: {other}." for other in others]
+
+
+class Batch(NamedTuple):
+    """What one request pays."""
+
+    people: list[Person]
+    cost_cents: int  # with the recruiter's fee
+    pay: Callable[[], object]
+
+
+def bonuses_due(db: Database, run: Run, name: str, listed: bytes | None, each: str | None) -> Bonuses:
+    """From a list, or the amount `each` for every finisher."""
+    name = name.strip().lower() or DEFAULT_NAME
+    if not re.fullmatch(r"[\w -]{1,20}", name):
+        raise Refused("A bonus's name is up to 20 letters, digits, spaces and hyphens.")
+    if bool(listed) == bool(each):
+        raise Refused("Give either a list of IDs and amounts, or one amount for every finisher.")
+    with db.read() as connection:
+        known, sent = people_of(connection, run), ledger.statuses(connection, run, "bonus")
+    if listed:
+        wanted = read_bonus_list(listed, known, currency_of(run))
+    else:
+        cents = read_cents(each or "", currency_of(run))
+        wanted = {person: cents for person in known.values() if person.finished}
+    wanted = {person: cents for person, cents in wanted.items() if cents}
+    due = {person: cents for person, cents in wanted.items() if _key(name, person) not in sent}
+    if not due:
+        already = f"Everyone here was already sent the bonus named `{name}`. A further bonus needs another name."
+        raise Refused(already if wanted else "There is nobody to pay.")
+    return Bonuses(name, due, len(wanted) - len(due))
+
+
+def offer_bonuses(db: Database, run: Run, due: Bonuses, batches: list[Batch], *notes: str) -> Offer:
+    def amount(group: list[Person]) -> str:
+        return f"{money(sum(due.cents[person] for person in group), currency_of(run))} to {people(len(group))}"
+
+    def accept() -> str:
+        for batch in batches:
+            charges = [ledger.Charge(_key(due.name, p), due.cents[p], p.id) for p in batch.people]
+            with ledger.spending(db, run, "bonus", charges, f"bonus `{due.name}` of {amount(batch.people)}"):
+                batch.pay()
+        return f"Paid {amount(everyone)}."
+
+    everyone = [person for batch in batches for person in batch.people]
+    cost = money(sum(batch.cost_cents for batch in batches), currency_of(run))
+    already = [f"Left out, because they were already sent this bonus: {people(due.left_out)}."] * bool(due.left_out)
+    lines = [f"{person.recruiter_id}: {money(due.cents[person], currency_of(run))}" for person in everyone]
+    return Offer(f"Pay {amount(everyone)}, which is {cost} with fees?", [*lines, *already, *notes], accept, [due.name])
+
+
+def unsure_bonuses(db: Database, run: Run) -> Mapping[str, str]:
+    """Those that may or may not have been paid: by key, whose they are."""
+    with db.read() as connection:
+        keys = [key for key, status in ledger.statuses(connection, run, "bonus").items() if status == "unsure"]
+        ids = {person.label: person.recruiter_id for person in people_of(connection, run).values()} if keys else {}
+    parts = {key: key.partition(":") for key in sorted(keys)}
+    return {key: f"`{name}` for {ids.get(label, 'someone erased')}" for key, (name, _, label) in parts.items()}
+
+
+def offer_to_settle(db: Database, run: Run, paid: bool, only: str | None = None) -> Offer:
+    """`only` is the ID of one person, where some were paid and some were not."""
+    unsure = {
+        key: whose
+        for key, whose in unsure_bonuses(db, run).items()
+        if not only or whose.lower().endswith(f" {only.strip().lower()}")
+    }
+    if not unsure:
+        raise Refused("No such bonus is in doubt.")
+
+    def accept() -> str:
+        for key in unsure:
+            ledger.settle(db, run, key, paid)
+        return "Recorded as paid." if paid else "Recorded as not paid. You can now send them again."
+
+    advice = f"Look at {run.recruiter.label}'s own record first. A payment can take some minutes to show there."
+    question = f"Record these bonuses as {'paid' if paid else 'not paid, so that they can be sent again'}?"
+    return Offer(question, [*unsure.values(), advice], accept)
+
+
+def _key(name: str, person: Person) -> str:
+    return f"{name}:{person.label}"

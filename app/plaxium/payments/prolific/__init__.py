@@ -1,0 +1,1 @@
+"""Prolific's API: post a study, review its submissions, and pay."""

@@ -1,0 +1,116 @@
+"""Sets a recruiter's submissions beside our records, and advises on each. People are matched by ID, not by code."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from plaxium.payments import ledger
+from plaxium.payments.people import Person, people_of
+from plaxium.runs.run import Run
+from plaxium.store.database import Database
+
+Action = Literal["approve", "ask to return", "check", "wait", "nothing"]
+ACTIONS: tuple[Action, ...] = ("check", "ask to return", "approve", "wait", "nothing")  # the most pressing first
+
+AWAITING = {"AWAITING REVIEW", "SUBMITTED"}
+PAID = {"APPROVED", "PARTIALLY APPROVED"}
+UNPAID = {"RETURNED", "TIMED OUT", "REJECTED", "SCREENED OUT"}
+
+
+@dataclass(frozen=True)
+class Submission:
+    id: str
+    recruiter_id: str
+    status: str
+    code: str = ""
+
+    @property
+    def state(self) -> str:
+        """The API, its filters and the CSV file each spell a status in their own way."""
+        return " ".join(self.status.upper().replace("_", " ").replace("-", " ").split())
+
+
+@dataclass(frozen=True)
+class Advice:
+    submission: Submission
+    person: Person | None
+    action: Action
+    reason: str
+
+    @property
+    def label(self) -> str | None:
+        return self.person.label if self.person else None
+
+
+def review(
+    db: Database, run: Run, submissions: Iterable[Submission], return_codes: Collection[str] = ()
+) -> list[Advice]:
+    """`return_codes` are the completion codes of those who did not take part."""
+    with db.read() as connection:
+        people, approvals = people_of(connection, run), ledger.statuses(connection, run, "approval")
+    by_person = defaultdict(list)
+    for submission in {submission.id.lower(): submission for submission in submissions}.values():
+        by_person[submission.recruiter_id.lower()].append(submission)
+
+    advice = []
+    for key, theirs in by_person.items():
+        person = people.get(key)
+        approval = approvals.get(person.label) if person else None
+        for submission in theirs:
+            if submission.state in AWAITING and not (person and person.finished):
+                verdict = _for_non_finisher(person, submission.code.upper() in map(str.upper, return_codes))
+            else:
+                verdict = _verdict(submission, theirs, person, approval)
+            advice.append(Advice(submission, person, *verdict))
+    advice += _without_submission(person for key, person in people.items() if key not in by_person)
+    return sorted(advice, key=lambda entry: (ACTIONS.index(entry.action), entry.submission.recruiter_id.lower()))
+
+
+def summary(advice: Sequence[Advice]) -> str:
+    counts = Counter(entry.action for entry in advice)
+    return ", ".join(f"{action}: {counts[action]}" for action in ACTIONS if counts[action]) or "no submissions"
+
+
+def _verdict(
+    submission: Submission, theirs: list[Submission], person: Person | None, approval: ledger.Status | None
+) -> tuple[Action, str]:
+    paid = any(other.state in PAID for other in theirs)
+    awaiting = sorted(other.id for other in theirs if other.state in AWAITING)
+    if submission.state in PAID:
+        return "nothing", "Paid."
+    if submission.state in UNPAID:
+        if person and person.finished and not paid and not awaiting:
+            return "check", "Finished here, but was not paid. Approve it on the recruiter's site, or pay a bonus."
+        return "nothing", "Nothing is owed for this submission."
+    if submission.state not in AWAITING:
+        return "wait", "Not handed in yet."
+    if paid or submission.id != awaiting[0]:
+        return "ask to return", "A second submission from the same person, who is paid once."
+    # Repeating an approval is harmless, as long as it is sure to be of the same submission.
+    if approval in ("done", "sending") or (approval and len(awaiting) > 1):
+        return "wait", "An approval was sent. If it never shows, approve it on the recruiter's site."
+    if person and person.status == "withdrawn":
+        return "approve", "Finished, and then withdrew their data."
+    if person and person.excluded:
+        return "approve", "Finished. Exclusion from the results is no ground for withholding pay."
+    return "approve", "Finished here. The code that they gave, if any, does not matter."
+
+
+def _for_non_finisher(person: Person | None, has_return_code: bool) -> tuple[Action, str]:
+    if person is None and has_return_code:
+        return "ask to return", "Declined consent, or was turned away. Do not reject."
+    if person is None:
+        return "check", "This ID is not in the run. Unless you erased their data, ask them what happened."
+    if person.status == "failed_quiz":
+        return "ask to return", "Failed the quiz on the instructions. Do not reject."
+    if person.status == "withdrawn":
+        return "ask to return", "Withdrew before the end. Do not reject."
+    return "check", "Began, but did not finish. Ask whether something went wrong: their link still works."
+
+
+def _without_submission(people: Iterable[Person]) -> Iterator[Advice]:
+    reason = "Finished here, but has no submission. If this was your own preview, exclude it from the results."
+    for person in people:
+        if person.status == "finished" and not person.excluded:
+            yield Advice(Submission("", person.recruiter_id, ""), person, "check", reason)

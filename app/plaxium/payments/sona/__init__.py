@@ -1,0 +1,1 @@
+"""Credit in SONA, granted from the server."""

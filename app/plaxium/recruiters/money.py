@@ -1,0 +1,39 @@
+"""Money is counted in whole cents or pence, and never as a float."""
+
+import re
+from typing import Literal
+
+from plaxium.errors import Refused
+
+Currency = Literal["GBP", "USD"]
+
+SYMBOLS: dict[str, str] = {"GBP": "£", "USD": "$"}
+MAX_CENTS = 100_00  # for one person at one time. More is likely to be pence typed as pounds.
+_AMOUNT = re.compile(r"([£$]?) ?(?=[.,]?\d)(\d{0,9})(?:[.,](\d{1,2}))? ?([£$]?)", re.ASCII)
+
+
+def is_amount(text: str) -> bool:
+    return _AMOUNT.fullmatch(text.strip()) is not None
+
+
+def read_cents(text: str, currency: str) -> int:
+    """From pounds or dollars as people type them: 1.5, 1,50 or £1.50."""
+    typed = _AMOUNT.fullmatch(text.strip())
+    if typed is None:
+        raise Refused(f"{text[:40]!r} is not an amount. Write it like 1.50, with at most two decimals.")
+    before, whole, fraction, after = typed.groups("")
+    if before + after not in ("", SYMBOLS[currency]):
+        raise Refused(f"{text} is not in {currency}, the currency of this run.")
+    cents = 100 * int(whole or 0) + int(fraction.ljust(2, "0"))
+    if cents > MAX_CENTS:
+        limit = money(MAX_CENTS, currency)
+        raise Refused(f"{money(cents, currency)} for one person is over the limit of {limit}. Write 150 cents as 1.50.")
+    return cents
+
+
+def decimal(cents: int) -> str:
+    return f"{cents // 100}.{cents % 100:02}"
+
+
+def money(cents: int, currency: str) -> str:
+    return f"{SYMBOLS[currency]}{cents // 100:,}.{cents % 100:02}"
