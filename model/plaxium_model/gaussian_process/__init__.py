@@ -9,13 +9,14 @@ from plaxium_model.gaussian_process.annealing import annealed_estimates
 from plaxium_model.gaussian_process.estimate import Estimate, settle
 from plaxium_model.gaussian_process.importance import importance_estimate
 from plaxium_model.gaussian_process.limits import check_limits
-from plaxium_model.gaussian_process.mixture import mixture_estimates
+from plaxium_model.gaussian_process.mixture import Mixture
 from plaxium_model.gaussian_process.posterior import Posterior
 from plaxium_model.gaussian_process.variational import fit_gaussians
 from plaxium_model.inputs import Parameters, Sample
 from plaxium_model.prediction import Array, Prediction
 
 PUBLISHED = Parameters()
+TRUSTED_ERROR = 0.005  # Importance sampling that reports a larger error can be wrong by many times as much.
 
 
 def predict(samples: Sequence[Sample], parameters: Parameters = PUBLISHED, *, tolerance: float = 0.005) -> Prediction:
@@ -35,11 +36,16 @@ def predict(samples: Sequence[Sample], parameters: Parameters = PUBLISHED, *, to
 def _estimates(posterior: Posterior, tolerance: float) -> Iterator[Estimate]:
     """From the cheapest to the most thorough. Each is computed only if those before it fell short."""
     fits = fit_gaussians(posterior)
-    proposal = [fit.widened(0.4) for fit in fits]
-    for rounds in (1, 4):
-        yield importance_estimate(posterior, proposal, rounds)
-    yield from mixture_estimates(posterior, fits, tolerance)
-    yield from annealed_estimates(posterior, tolerance)
+    if not posterior.narrow:
+        proposal = [fit.widened(0.4) for fit in fits]
+        yield from filter(_trusted, (importance_estimate(posterior, proposal, rounds) for rounds in (1, 4)))
+    mixture = Mixture(posterior, fits)
+    yield from filter(_trusted, mixture.estimates(tolerance))
+    yield from annealed_estimates(posterior, mixture.proposal(), tolerance)
+
+
+def _trusted(estimate: Estimate) -> bool:
+    return bool(estimate.error.max() < TRUSTED_ERROR)
 
 
 def _quantiles(posterior: Posterior, estimate: Estimate, probabilities: Array) -> Array:

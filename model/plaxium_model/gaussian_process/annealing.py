@@ -4,26 +4,29 @@ Particles start from the prior and meet the data by degrees. They live on island
 population stuck in part of the posterior shows as disagreement among the islands, which is the error estimate.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from plaxium_model.gaussian_process.estimate import Estimate
 from plaxium_model.gaussian_process.floats import Floats
-from plaxium_model.gaussian_process.importance import relative_exp
+from plaxium_model.gaussian_process.gaussian import Gaussian
+from plaxium_model.gaussian_process.importance import memberships, relative_exp
 from plaxium_model.gaussian_process.posterior import Posterior
 
 ISLANDS = 16
 STANDARD_ERRORS = 3.5  # More than usual: there are few islands, and the estimate is looked at repeatedly.
 ISLAND_SIZES = (128, 1024)
 LEAPS = 10
+JUMPS = 4
 KEPT_SHARE = 0.7  # Of the effective number of particles, at each rise in heat.
 MOST_WORK = 1.5e8  # Moves of one particle times dimensions, for one population: about half a minute.
+HOPELESS = 30  # An error of this many tolerances is beyond larger islands too.
 BAND_DRAWS = 50_000
 
 
-def annealed_estimates(posterior: Posterior, tolerance: float) -> Iterator[Estimate]:
+def annealed_estimates(posterior: Posterior, mixture: Sequence[Gaussian], tolerance: float) -> Iterator[Estimate]:
     """Estimates from ever longer runs, for as long as `tolerance` looks within reach."""
     for size in ISLAND_SIZES:
         particles = _Particles(posterior, size)
@@ -34,15 +37,19 @@ def annealed_estimates(posterior: Posterior, tolerance: float) -> Iterator[Estim
             particles.warm()
         for _ in range(10):
             particles.move(tune=True)
+            particles.jump(mixture)
         sums = np.zeros((posterior.positions, ISLANDS))
         kept: list[Floats] = []
         for sweeps in range(1, int(most_moves) - particles.moves):
             particles.move(tune=False)
+            particles.jump(mixture)
             sums += particles.phi.reshape(-1, ISLANDS, size).mean(axis=2)
             kept = [*kept[-(BAND_DRAWS // (ISLANDS * size)) :], particles.phi]
             if sweeps >= 16 and sweeps.bit_count() <= 2 and sweeps % 8 == 0:
                 error = STANDARD_ERRORS * sums.std(axis=1, ddof=1) / (sweeps * np.sqrt(ISLANDS))
                 yield Estimate(sums.mean(axis=1) / sweeps, error, partial(_draws, kept))
+                if error.max() > HOPELESS * tolerance:
+                    return
                 if sweeps * (error.max() / tolerance) ** 2 > 2 * most_moves:
                     break
 
@@ -96,19 +103,35 @@ class _Particles:
                 momentum += stride * (self.factor.T @ gradient)
                 z += (stride if leap > 1 else stride / 2) * (self.factor @ momentum)
             log_likelihood, phi = self._evaluate(z)
-            rise = self._energy(z, momentum, log_likelihood) - before
-            accepted = np.isfinite(rise) & (rise < self.random.exponential(size=len(rise)))
-        self.z, self.phi = np.where(accepted, z, self.z), np.where(accepted, phi, self.phi)
-        self.log_likelihood = np.where(accepted, log_likelihood, self.log_likelihood)
+            accepted = self._accept(z, log_likelihood, phi, self._energy(z, momentum, log_likelihood) - before)
         self.moves += 1
         if tune:
-            self.stride *= np.exp(accepted.mean() - 0.6)
+            self.stride *= np.exp(accepted - 0.6)
+
+    def jump(self, mixture: Sequence[Gaussian]) -> None:
+        """At full heat, offers every particle fresh points from `mixture`, to cross ridges that moves are slow on."""
+        dimensions, size = self.z.shape
+        for _ in range(JUMPS):
+            normals = self.random.standard_normal((len(mixture), dimensions, size // len(mixture) + 1))
+            z = np.hstack([gaussian.place(normal) for gaussian, normal in zip(mixture, normals, strict=True)])
+            z = z[:, self.random.permutation(z.shape[1])[:size]]
+            log_likelihood, phi = self._evaluate(z)
+            after = self._energy(z, 0, log_likelihood) + memberships(mixture, z)[1]
+            before = self._energy(self.z, 0, self.log_likelihood) + memberships(mixture, self.z)[1]
+            self._accept(z, log_likelihood, phi, after - before)
+
+    def _accept(self, z: Floats, log_likelihood: Floats, phi: Floats, rise: Floats) -> float:
+        """Metropolis's rule, given each particle's `rise` (S,) in energy. Returns the share that moved."""
+        accepted = np.isfinite(rise) & (rise < self.random.exponential(size=len(rise)))
+        self.z, self.phi = np.where(accepted, z, self.z), np.where(accepted, phi, self.phi)
+        self.log_likelihood = np.where(accepted, log_likelihood, self.log_likelihood)
+        return float(accepted.mean())
 
     def _evaluate(self, z: Floats) -> tuple[Floats, Floats]:
         uniform = np.maximum(self.random.random(z.shape[1]), 1e-16)
         log_density, phi = self.posterior.log_density(z, uniform)
         return log_density + 0.5 * np.square(z).sum(axis=0), phi
 
-    def _energy(self, z: Floats, momentum: Floats, log_likelihood: Floats) -> Floats:
+    def _energy(self, z: Floats, momentum: Floats | float, log_likelihood: Floats) -> Floats:
         energy: Floats = 0.5 * (np.square(z) + np.square(momentum)).sum(axis=0) - self.heat * log_likelihood
         return energy

@@ -18,7 +18,7 @@ import numpy as np
 from plaxium_model.gaussian_process.floats import Floats
 
 NEGLIGIBLE_ALPHA = 1e-9  # A smaller alpha predicts the same, and would lose digits below.
-NEWTON_STEPS = 2
+NEWTON_STEPS = tuple(8 * 0.8**number for number in range(12))  # The longest in log w: shrinking, so as not to cycle.
 TAIL_WIDTH = 0.5  # The least scale of each tail, in standard deviations of the integrand's peak.
 
 
@@ -58,15 +58,22 @@ class BaseRates:
         total = self.alpha_sum + self.count
         a = self.a.astype(g.dtype)
         w = self.odds / total * (a @ g)
-        for _ in range(NEWTON_STEPS):
+        curvature, unsettled = np.zeros_like(w), np.ones_like(w)
+        for longest_step in NEWTON_STEPS:
             share = g + w
             np.divide(w, share, out=share)
             below = a @ share
-            above = total - below
-            curvature = below - a @ np.square(share, out=share)
+            above = np.maximum(total - below, 1e-6 * self.count)
+            bend = np.maximum(below - a @ np.square(share, out=share), 1e-6 * below)
             # Newton's method on log(below / above), which is nearly linear in log w.
-            gain = np.maximum(total * curvature / (below * above), 0.3)
-            w = w * np.exp(np.log(self.odds * above / below) / gain)
+            step = np.log(self.odds * above / below) * (below / bend) * (above / total)
+            w = w * np.exp(unsettled * np.minimum(np.maximum(step, -longest_step), longest_step))
+            curvature += unsettled * (bend - curvature)
+            if longest_step < NEWTON_STEPS[0]:
+                # A point within two widths of its peak fades out, where a plain stop would make predictions jump.
+                unsettled *= np.minimum(np.maximum(np.square(step) * bend - 3, 0), 1)
+                if not unsettled.any():
+                    break
         return w, curvature
 
 

@@ -15,6 +15,7 @@ GOLDEN_RATIO = 0.618  # Ordering by the fractional part of its multiples keeps n
 SINGLE_OBSERVATIONS = 2000
 SINGLE_LOG_ODDS = 30
 DOUBLE_LOG_ODDS = 600  # Far beyond any mass that the limits allow, and short of overflow.
+NARROW_COUNT = 30
 LONGEST_STEP = 3  # In log-odds, beyond one standard deviation of the prior.
 
 
@@ -44,6 +45,8 @@ class Posterior:
             alpha = np.array(parameters.alpha_by_position(self.positions))
             self.base_rates = BaseRates(alpha[self.order], censored.sum(axis=0)[self.order])
         self.heavy = observations.sum() + (self.base_rates.alpha_sum if self.base_rates else 0) > SINGLE_OBSERVATIONS
+        # Many property observations and firm base rates squeeze the posterior into a ridge with hard-to-find ends.
+        self.narrow = bool(self.base_rates and min(self.base_rates.alpha_sum, self.base_rates.count) > NARROW_COUNT)
         self.deviation = math.sqrt((parameters.sigma**2 + parameters.tau**2) * (1 + JITTER) + JITTER**2)
         self.offset, self.factor = self._prior(parameters)
 

@@ -17,6 +17,7 @@ MOST_STEPS = 60
 UNDAMPED_STEPS = 6
 LEAST_CURVATURE = 0.4  # Relative to the current fit: bounds how fast it may spread.
 SETTLED = 0.15  # A step that moves the fit by less than this (twice the Kullback-Leibler divergence) is the last.
+START_LOG_ODDS = 2
 SLICES = 8
 SLICE_REACH = 3  # In standard deviations of the prior, beyond the outermost peaks.
 SLICE_WIDTH = 0.6  # Relative to their spacing, so that neighbours overlap.
@@ -31,7 +32,13 @@ def fit_gaussians(posterior: Posterior) -> list[Gaussian]:
     identity = np.eye(posterior.dimensions)
     if not posterior.two_sided:
         return [_fit(posterior, posterior.gradient, np.zeros(posterior.dimensions), identity)]
-    return [_fit(posterior, posterior.gradient, side * 1.5 * posterior.level(), 0.5 * identity) for side in (-1, 1)]
+    return [_fit(posterior, posterior.gradient, _start(posterior, side), 0.5 * identity) for side in (-1, 1)]
+
+
+def _start(posterior: Posterior, side: int) -> Floats:
+    """A point (D,) at which φ is low or high, both for the prior and in itself: a peak can lie far out in the prior."""
+    deviations = (START_LOG_ODDS - side * float(posterior.offset[0, 0])) / posterior.deviation
+    return side * min(max(deviations, 1.5), 10) * posterior.level()
 
 
 def fit_slices(posterior: Posterior, fits: Sequence[Gaussian]) -> list[Gaussian]:
