@@ -5,12 +5,14 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 
 from plaxium.errors import Refused
 
 DEFAULT_PORT = 8000
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _ORIGIN = re.compile(r"https?://([\w-]+(\.[\w-]+)*|\[[0-9a-f:]+\])(:(?P<port>\d{1,5}))?")
 
 
@@ -39,6 +41,10 @@ class Settings:
     @property
     def is_https(self) -> bool:
         return (self.public_url or "").startswith("https://")
+
+    @property
+    def is_public(self) -> bool:
+        return self.public_url is not None and urlsplit(self.public_url).hostname not in LOOPBACK
 
     @classmethod
     def from_environment(cls) -> "Settings":

@@ -1,37 +1,65 @@
 """`plaxium serve`."""
 
+import re
+from importlib.util import find_spec
+
 import click
 
 from plaxium.analysis.first_use import add_starter_runs
-from plaxium.serving.with_gunicorn import serve as serve_with_gunicorn
-from plaxium.settings import DEFAULT_PORT, Settings
+from plaxium.errors import Refused
+from plaxium.serving.listener import listen, local_address
+from plaxium.serving.logs import start_log
+from plaxium.settings import DEFAULT_PORT, LOOPBACK, Settings
 from plaxium.store.database import open_database
 from plaxium.web.admin.credentials import first_password
 from plaxium.web.application import create_app
 
+MIN_PASSWORD_LENGTH = 12
+_GUESSABLE = re.compile(r"password|plaxium|admin|change.?me|secret|qwerty\w*|0?12345\d*", re.IGNORECASE)
+
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(1, 65535), default=DEFAULT_PORT, show_default=True)
+@click.option("--port", type=click.IntRange(1, 65535), default=DEFAULT_PORT, show_default=True, help="Its port.")
 @click.option("--workers", type=click.IntRange(1, 64), default=2, show_default=True, help="Server processes.")
 def serve(host: str, port: int, workers: int) -> None:
     """Start the server and the dashboard."""
     settings = Settings.from_environment()
-    db = open_database(settings)
-    # On a public server, anyone could guess the links of open pilots.
-    pilots = add_starter_runs(db, with_pilots=settings.public_url is None)
-    address = settings.public_url or f"http://{host}:{port}"
+    if settings.admin_password and (settings.is_public or host not in LOOPBACK):
+        _require_strong(settings.admin_password)
+    with listen(host, port) as listener:
+        start_log()
+        db = open_database(settings)
+        # On a public server, anyone could guess the links of open pilots.
+        pilots = add_starter_runs(db, with_pilots=settings.public_url is None)
+        address = settings.public_url or local_address(host, port)
+        settings.remember_address(address)
 
-    def announce() -> None:
-        if settings.admin_password:
-            password = "the value of PLAXIUM_ADMIN_PASSWORD"
-        elif made := first_password(db):
-            password = f"{made}   (keep it: it is shown only once)"
+        def announce() -> None:
+            if settings.admin_password:
+                password = "the value of PLAXIUM_ADMIN_PASSWORD"
+            elif made := first_password(db):
+                password = f"{made}   (keep it: it is shown only once)"
+            else:
+                password = "as printed at the first start; `plaxium password` makes a new one"
+            click.echo(f"Plaxium is running. Stop it with Ctrl+C.\n\n  Dashboard  {address}/admin/")
+            click.echo(f"  Password   {password}\n  Database   {db.name}\n")
+            if pilots:
+                click.echo("Try a study:\n" + "".join(f"\n  {run.study.name:10} {run.link(address)}" for run in pilots))
+
+        if find_spec("gunicorn"):
+            from plaxium.serving import with_gunicorn
+
+            with_gunicorn.serve(create_app(settings, db), db, listener, workers, announce)
         else:
-            password = "as printed at the first start; `plaxium password` makes a new one"
-        click.echo(f"Plaxium is running. Stop it with Ctrl+C.\n\n  Dashboard  {address}/admin/")
-        click.echo(f"  Password   {password}\n  Database   {db.name}\n")
-        if pilots:
-            click.echo("Try a study:\n" + "".join(f"\n  {run.study.name:10} {run.link(address)}" for run in pilots))
+            from plaxium.serving import with_waitress
 
-    serve_with_gunicorn(create_app(settings, db), db, host, port, workers, announce)
+            with_waitress.serve(create_app(settings, db), db, listener, announce)
+
+
+def _require_strong(password: str) -> None:
+    if len(password) < MIN_PASSWORD_LENGTH or len(set(_GUESSABLE.sub("", password))) < 6:
+        raise Refused(
+            "PLAXIUM_ADMIN_PASSWORD is too easy to guess for a server that others can reach. "
+            f"Use {MIN_PASSWORD_LENGTH} or more varied characters, or leave it unset and Plaxium will make one."
+        )

@@ -12,6 +12,7 @@ from plaxium.runs.places import recount
 from plaxium.runs.responses import BadAnswer, Form, Response, number_within, read_response
 from plaxium.runs.visit import Visit, find_visit
 from plaxium.store.database import Database
+from plaxium.store.direct import run_directly
 from plaxium.store.tables import answers, participants
 from plaxium.study.blocks import Quiz
 from plaxium.study.plan import wait_before_answer_s
@@ -22,7 +23,7 @@ MAX_RT_MS = 2**31 - 1
 _MOVE = update(participants).where(
     participants.c.id == bindparam("who"),
     participants.c.turn == bindparam("old_turn"),
-    participants.c.status == "active",
+    participants.c.status == bindparam("old_status"),
 )
 _ADD_ANSWER = insert(answers)
 _RATINGS = select(answers.c.probe, answers.c.rating).where(
@@ -42,10 +43,10 @@ def advance(db: Database, visit: Visit, form: Form) -> Visit | None:
     answer = _answer_row(visit, form, response)
     moved = _moved(visit, response, answer)
     changes = {"cursor": moved.cursor, "turn": moved.turn, "quiz_failures": moved.quiz_failures, "flags": moved.flags}
-    where = {"who": visit.id, "old_turn": visit.turn}
+    where = {"who": visit.id, "old_turn": visit.turn, "old_status": visit.status}
     with db.write() as connection:
-        if connection.execute(_MOVE, changes | where | {"seen_at": moved.seen_at}).rowcount:
-            connection.execute(_ADD_ANSWER, answer)
+        if run_directly(connection, _MOVE, changes | where | {"seen_at": moved.seen_at}).rowcount:
+            run_directly(connection, _ADD_ANSWER, answer)
             return moved if moved.status == "active" else _end(connection, moved)
     return find_visit(db, visit.token)
 

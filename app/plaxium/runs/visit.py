@@ -1,6 +1,6 @@
 """Where one participant stands in a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, select
 from plaxium.recruiters.base import Arrival
 from plaxium.runs.run import Run, run_as_launched
 from plaxium.store.database import Database
+from plaxium.store.direct import run_directly
 from plaxium.store.tables import answers, identities, participants, plans
 from plaxium.study.blocks import Sample
 from plaxium.study.plan import Plan
@@ -57,19 +58,19 @@ _BLOCK_VALUES = (
 
 def find_visit(db: Database, token: str) -> Visit | None:
     with db.read() as connection:
-        row = connection.execute(_BY_TOKEN, {"token": token}).first()
-    if row is None:
+        rows = run_directly(connection, _BY_TOKEN, {"token": token}).fetchall()
+    if not rows:
         return None
-    run, plan = run_as_launched(db, row.run_id), read_plan(row.plan)
-    opened: tuple[int, ...] = ()
-    if row.status == "active":
-        index = plan.steps[row.cursor].block
-        block = run.study.cells[row.cell].blocks[index]
+    run_id, plan_json, *state = rows[0]
+    visit = Visit(run_as_launched(db, run_id), read_plan(plan_json), token, *state)
+    if visit.status == "active":
+        index = visit.plan.steps[visit.cursor].block
+        block = visit.cell.blocks[index]
         if isinstance(block, Sample) and block.display == "boxes":
             with db.read() as connection:
-                values = connection.scalars(_BLOCK_VALUES, {"id": row.id, "block": index})
-                opened = tuple(value["box"] for value in values if value and "box" in value)
-    return Visit(run, plan, token, *row[2:], opened_boxes=opened)  # type: ignore[misc]
+                values = connection.scalars(_BLOCK_VALUES, {"id": visit.id, "block": index})
+                return replace(visit, opened_boxes=tuple(value["box"] for value in values if value and "box" in value))
+    return visit
 
 
 def arrival_of(connection: Connection, participant_id: int) -> Arrival:

@@ -1,26 +1,48 @@
-"""Serves with gunicorn."""
+"""Serves with gunicorn. Its threaded worker spends a thread on each half-sent request; its ASGI worker does not."""
 
+import gc
+import logging
+import socket
+import sys
 from collections.abc import Callable
 from typing import Any
 from wsgiref.types import WSGIApplication
 
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 
 from plaxium.chores import start_chores
+from plaxium.serving.bridge import Bridge
+from plaxium.serving.listener import BACKLOG, allow_many_connections
 from plaxium.store.database import Database
 
-THREADS = 8
+
+class SharedLog(Logger):  # type: ignore[misc]
+    def setup(self, _: Any) -> None:
+        """Sends gunicorn's lines through the one handler that keeps tokens and addresses out."""
+        self.error_log.propagate = True
+        self.error_log.setLevel(logging.WARNING)
 
 
-def serve(app: WSGIApplication, db: Database, host: str, port: int, workers: int, ready: Callable[[], None]) -> None:
+def serve(app: WSGIApplication, db: Database, listener: socket.socket, workers: int, ready: Callable[[], None]) -> None:
+    def start_worker(worker: Any) -> None:
+        start_chores(db)
+        # The event loop is about to shorten the queue of new connections to 100, too few for an opening rush.
+        worker.loop.call_later(0.1, worker.sockets[0].listen, BACKLOG)
+
     options: dict[str, Any] = {
-        "bind": f"[{host}]:{port}" if ":" in host else f"{host}:{port}",
+        "bind": f"fd://{listener.detach()}",
         "workers": workers,
-        "threads": THREADS,
-        "loglevel": "warning",
+        "worker_class": "asgi",
+        "asgi_lifespan": "off",
+        "keepalive": 5,
+        "graceful_timeout": 10,
+        "timeout": 120,  # a worker that waits for a large import to commit has not hung
+        "forwarded_allow_ips": "",  # by default it trusts loopback; PLAXIUM_PROXIES alone decides
+        "logger_class": SharedLog,
         "control_socket_disable": True,
         "when_ready": lambda _: ready(),
-        "post_worker_init": lambda _: start_chores(db),
+        "post_worker_init": start_worker,
     }
 
     class Server(BaseApplication):  # type: ignore[misc]
@@ -28,8 +50,12 @@ def serve(app: WSGIApplication, db: Database, host: str, port: int, workers: int
             for name, value in options.items():
                 self.cfg.set(name, value)
 
-        def load(self) -> WSGIApplication:
-            return app
+        def load(self) -> Bridge:
+            return Bridge(app, takes_turns=db.is_sqlite)
 
+    allow_many_connections()
+    # A thread that computes holds up the others this long each time that they wake. Python's default is 5 ms.
+    sys.setswitchinterval(0.0002)
+    gc.freeze()  # workers then share the loaded libraries, and never stop to search them for garbage
     db.engine.dispose()  # a connection must not be shared across a fork
     Server().run()

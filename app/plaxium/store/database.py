@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 from sqlalchemy import URL, Connection, Table, create_engine, event, make_url
@@ -13,6 +12,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from plaxium.errors import Refused
 from plaxium.settings import Settings
 from plaxium.store.migrate import migrate
+from plaxium.store.writer_lock import writers_turn
 
 SQLITE_PRAGMAS = (
     "busy_timeout = 20000",
@@ -21,6 +21,8 @@ SQLITE_PRAGMAS = (
     "foreign_keys = ON",
     "secure_delete = ON",  # erased data must not linger in free pages
 )
+# Without these, a request would wait for minutes on a database host that has vanished.
+POSTGRESQL_OPTIONS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "15000"}
 
 
 class Database:
@@ -31,8 +33,6 @@ class Database:
         self.engine = create_engine(url, hide_parameters=True, pool_size=8)
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
-        # SQLite has one writer, and those who wait for it poll. Threads queue here instead, which is fair and free.
-        self._writer: AbstractContextManager[Any] = Lock() if self.is_sqlite else nullcontext()
 
     def read(self) -> Connection:
         return self.engine.connect()
@@ -40,17 +40,23 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends. Never nest two."""
-        with self._writer, self.engine.begin() as connection:
+        with self.writers_turn(), self.engine.begin() as connection:
             yield connection
+
+    def writers_turn(self) -> AbstractContextManager[None]:
+        return writers_turn(str(self.engine.url.database)) if self.is_sqlite else nullcontext()
 
 
 def open_database(settings: Settings) -> Database:
     """The database that the settings name, created or brought up to date if need be."""
     database = Database(database_url(settings))
     try:
-        migrate(database.engine)
+        with database.writers_turn():  # SQLite refuses, without waiting, a second process that is creating the file
+            migrate(database.engine)
     except DBAPIError as error:
         raise Refused(f"The database ({database.name}) cannot be opened: {error.orig}") from error
+    except OSError as error:
+        raise Refused(f"The database ({database.name}) cannot be opened: {error.strerror}.") from error
     return database
 
 
@@ -69,7 +75,7 @@ def database_url(settings: Settings) -> URL:
     except (ArgumentError, ValueError):
         raise unusable from None
     if url.get_backend_name() in ("postgresql", "postgres"):
-        return url.set(drivername="postgresql+psycopg")
+        return url.set(drivername="postgresql+psycopg", query={**POSTGRESQL_OPTIONS, **url.query})
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise unusable
     return url.set(database=str(Path(str(url.database)).resolve()))

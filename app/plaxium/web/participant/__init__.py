@@ -3,7 +3,7 @@
 from flask import Flask
 
 from plaxium.store.database import Database
-from plaxium.web.participant import arrival, failures, files, steps
+from plaxium.web.participant import arrival, failures, files, shortcut, steps
 
 MAX_FORM_BYTES = 500_000
 
@@ -14,4 +14,5 @@ def create_participant_app(db: Database) -> Flask:
     for pages in (arrival, steps, files):
         pages.add_routes(app, db)
     failures.add_handlers(app)
+    shortcut.add_shortcut(app, db)
     return app

@@ -63,7 +63,7 @@ class Screens:
 
     def step(self, moment: Moment, rereadable: bool = False, typed: Mapping[str, str] | None = None) -> Screen:
         step, block = moment.step, moment.block
-        template, values = _step_values(moment, rereadable, typed or {})
+        template, values = step_values(moment, rereadable, typed or {})
         body = self._body(template, block=block, cell=moment.cell, **values)
         return Screen(step.kind, body, scenes.progress(moment), wait_before_answer_s(block, step), block.blank_s)
 
@@ -95,7 +95,7 @@ def render_page(study: Study, screen: Screen, form: Form | None, address: str | 
     return page.render(study=study, wording=study.wording, screen=screen, form=form, address=address, is_pilot=is_pilot)
 
 
-def _step_values(moment: Moment, rereadable: bool, typed: Mapping[str, str]) -> tuple[str, dict[str, Any]]:
+def step_values(moment: Moment, rereadable: bool, typed: Mapping[str, str]) -> tuple[str, dict[str, Any]]:
     step, block = moment.step, moment.block
     match block:
         case Page():

@@ -1,7 +1,8 @@
 """Screens as HTTP responses."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Response
 
@@ -11,7 +12,7 @@ from plaxium.runs.visit import Visit, arrival_of
 from plaxium.store.database import Database
 from plaxium.web.assets import accepts_gzip
 from plaxium.web.participant.rendering import Form, Screen, Screens, render_page
-from plaxium.web.participant.scenes import Moment
+from plaxium.web.participant.step_pages import step_page
 
 # Sizes and positions are style attributes. Nothing else may be inline, and nothing loads from another site.
 POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; base-uri 'none'; frame-ancestors "
@@ -27,11 +28,7 @@ def visit_reply(db: Database, visit: Visit, has_token: bool = True) -> Response:
 
 
 def step_reply(visit: Visit, error: str = "", typed: Mapping[str, str] | None = None) -> Response:
-    run, address = visit.run, f"/p/{visit.token}"
-    moment = Moment(run.study, visit.cell, visit.plan, visit.cursor, visit.opened_boxes)
-    screen = Screens(run.study).step(moment, rereadable=run.settings.quiz_attempts is not None, typed=typed)
-    form = Form(address, {"turn": str(visit.turn)}, error=error)
-    return screen_reply(run, screen, form, address, 400 if error else 200)
+    return html_reply(step_page(visit, error, typed), 400 if error else 200, visit.run.recruiter.frame_ancestors)
 
 
 def exit_reply(run: Run, outcome: Outcome, way_out: Exit, address: str | None = None) -> Response:
@@ -53,10 +50,17 @@ def html_reply(page: str, status: int, frame_ancestors: tuple[str, ...] = ()) ->
         ("Referrer-Policy", "no-referrer"),
         ("X-Content-Type-Options", "nosniff"),
     ]
-    body = page.encode()
-    if accepts_gzip():
-        # A screen is a few kilobytes, and setting up zlib's usual window would cost more than compressing it.
-        packer = zlib.compressobj(1, wbits=16 + 11, memLevel=4)
-        body = packer.compress(body) + packer.flush()
-        headers.append(("Content-Encoding", "gzip"))
-    return Response(body, status, headers, content_type="text/html; charset=utf-8")
+    return _Page(page, status, headers, content_type="text/html; charset=utf-8")
+
+
+class _Page(Response):
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        body = self.get_data()
+        headers = [header for header in self.headers if header[0] != "Content-Length"]
+        if accepts_gzip(environ):
+            # A screen is a few kilobytes, and setting up zlib's usual window would cost more than compressing it.
+            packer = zlib.compressobj(1, wbits=16 + 11, memLevel=4)
+            body = packer.compress(body) + packer.flush()
+            headers.append(("Content-Encoding", "gzip"))
+        start_response(self.status, [*headers, ("Content-Length", str(len(body)))])
+        return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]

@@ -12,27 +12,32 @@ from plaxium.web.participant.replies import screen_reply, step_reply, visit_repl
 
 
 def add_routes(app: Flask, db: Database) -> None:
-    def visit_of(token: str) -> Visit:
-        return (find_visit(db, token) if token.isprintable() else None) or abort(404)
-
     @app.get("/p/<token>")
     def current_screen(token: str) -> Response:
-        return visit_reply(db, visit_of(token))
+        return visit_reply(db, _visit_of(db, token))
 
     @app.post("/p/<token>")
     def answer(token: str) -> Response:
-        visit, form = visit_of(token), request.form.to_dict()
-        try:
-            return visit_reply(db, advance(db, visit, form) or abort(404))
-        except BadAnswer as fault:
-            return step_reply(visit, str(fault), form)
+        return answer_reply(db, token, request.form.to_dict())
 
     @app.get("/p/<token>/withdraw")
     def ask_to_withdraw(token: str) -> Response:
-        run = visit_of(token).run
+        run = _visit_of(db, token).run
         return screen_reply(run, Screens(run.study).withdrawal(back_url=f"/p/{token}"), Form(request.path))
 
     @app.post("/p/<token>/withdraw")
     def confirm_withdrawal(token: str) -> Response:
-        withdraw(db, visit_of(token))
-        return visit_reply(db, visit_of(token))
+        withdraw(db, _visit_of(db, token))
+        return visit_reply(db, _visit_of(db, token))
+
+
+def answer_reply(db: Database, token: str, form: dict[str, str]) -> Response:
+    visit = _visit_of(db, token)
+    try:
+        return visit_reply(db, advance(db, visit, form) or abort(404))
+    except BadAnswer as fault:
+        return step_reply(visit, str(fault), form)
+
+
+def _visit_of(db: Database, token: str) -> Visit:
+    return (find_visit(db, token) if token.isprintable() else None) or abort(404)

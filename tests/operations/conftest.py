@@ -1,0 +1,18 @@
+import pytest
+
+from tests.operations.servers import Server
+
+
+@pytest.fixture
+def serve(settings, tmp_path):
+    """Starts a real `plaxium serve`. It has no starter pilots, which take time to launch."""
+    servers = []
+
+    def start(*options, wait=True, **keywords):
+        servers.append(Server(tmp_path / f"server{len(servers)}.log", options, **keywords))
+        servers[-1].start()
+        return servers[-1].wait_until_ready() if wait else servers[-1]
+
+    yield start
+    for server in servers:
+        server.kill()

@@ -1,0 +1,116 @@
+"""Harm done to a real server while bots go through a study."""
+
+import resource
+import signal
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.operations.servers import acknowledged, stored, under_load, wait_until
+from tests.people import Participant
+
+
+@pytest.fixture
+def link(launch):
+    return launch()
+
+
+def is_calm(reply):
+    return reply.status_code == 503 and "Nothing is lost" in reply.text and "Retry-After" in reply.headers
+
+
+def test_a_killed_server_loses_no_acknowledged_answer(serve, db, link):
+    server = serve()
+    with under_load(db, server.url) as crowd:
+        server.kill()
+        wait_until(lambda: all(bot.outcome or bot.browser.traffic.retries for bot in crowd.bots))
+        assert acknowledged(crowd) <= stored(db)
+        server.start()
+    assert crowd.retries
+
+
+def test_graceful_restarts_lose_nobody(serve, db, link):
+    server = serve()
+    with under_load(db, server.url) as crowd:
+        old = server.workers
+        server.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: not old & server.workers)
+    assert not crowd.retries  # new workers took over unnoticed
+
+    with under_load(db, server.url):
+        server.process.terminate()
+        assert server.process.wait(30) == 0
+        server.start()
+    assert "Traceback" not in server.log
+
+
+def test_an_absent_database_gets_a_calm_page_and_loses_nothing(serve, db, link, cluster):
+    """PostgreSQL crashes and recovers. SQLite has no server to stop, so another program keeps it locked."""
+    impatient = "import plaxium.store.database as d; d.SQLITE_PRAGMAS += ('busy_timeout = 50',)"
+    server = serve(before=impatient)
+    person = Participant(server.client, db, link).go_on()
+    with under_load(db, server.url) as crowd:
+        with crashed(cluster, db) if cluster else locked(db):
+            assert is_calm(server.client.post(person.address, data=person.page.hidden))
+            wait_until(lambda: crowd.retries["HTTP 503"] >= 8)
+        assert acknowledged(crowd) <= stored(db)
+    assert set(crowd.retries) == {"HTTP 503"}
+    assert person.address[3:] not in server.log
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can limit a process that is running")
+def test_a_full_disk_gets_a_calm_page_and_loses_nothing(serve, db, link, cluster):
+    """The kernel refuses the database's writes, through a limit on file size, which any user can set."""
+    server = serve()
+    person = Participant(server.client, db, link).go_on()
+    with under_load(db, server.url) as crowd:
+        with full_cluster(cluster, db) if cluster else unable_to_write(server.workers):
+            assert is_calm(server.client.post(person.address, data=person.page.hidden))
+            wait_until(lambda: crowd.retries["HTTP 503"] >= 8)
+        assert acknowledged(crowd) <= stored(db)
+    assert set(crowd.retries) == {"HTTP 503"}
+
+
+@contextmanager
+def crashed(cluster, db):
+    cluster.crash()
+    try:
+        yield
+    finally:
+        cluster.start()
+        db.engine.dispose()
+
+
+@contextmanager
+def locked(db):
+    with db.writers_turn():
+        connection = db.read()
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    with connection:
+        yield
+
+
+@contextmanager
+def unable_to_write(pids):
+    for pid in pids:
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    yield
+    for pid in pids:
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+
+
+@contextmanager
+def full_cluster(cluster, db):
+    """As on a real full disk, PostgreSQL gives up when it cannot write its log, and has to be started again."""
+    main = int((cluster.folder / "data/postmaster.pid").read_text().split()[0])
+    pids = [str(main), *Path(f"/proc/{main}/task/{main}/children").read_text().split()]
+    for pid in pids:  # as the cluster's own user: root in a container may not limit another user's process
+        subprocess.run(["prlimit", "--pid", pid, "--fsize=0"], user=cluster.user, capture_output=True)
+    try:
+        yield
+        wait_until(lambda: not (cluster.folder / "data/postmaster.pid").exists())
+    finally:
+        cluster.start()
+        db.engine.dispose()
