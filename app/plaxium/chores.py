@@ -4,6 +4,8 @@ import logging
 import threading
 from collections.abc import Callable
 
+from sqlalchemy.exc import OperationalError
+
 from plaxium.analysis.stopping import apply_stopping_rules
 from plaxium.payments.prolific.following import pause_studies_of_stopped_runs
 from plaxium.payments.sona.credits import grant_due_credits
@@ -27,6 +29,8 @@ def start_chores(db: Database, interval_s: float = INTERVAL_S) -> Callable[[], N
         while not stopped.wait(interval_s):
             try:
                 chore(db)
+            except OperationalError as error:
+                logging.getLogger(__name__).error("%s is waiting for the database: %s", chore.__name__, error.orig)
             except Exception:
                 logging.getLogger(__name__).exception("%s failed, and will be tried again", chore.__name__)
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from flask import Flask, Response
-from sqlalchemy.exc import OperationalError, TimeoutError
+from sqlalchemy.exc import InternalError, OperationalError, TimeoutError
 from werkzeug.exceptions import HTTPException
 
 from plaxium.runs.run import NoSuchRun
@@ -32,6 +32,7 @@ def add_handlers(app: Flask) -> None:
         return _failure(404, "Not Found", NOT_FOUND)
 
     @app.errorhandler(OperationalError)
+    @app.errorhandler(InternalError)  # PostgreSQL cannot write its log, or has become a read-only standby
     @app.errorhandler(TimeoutError)
     def database_away(error: Exception) -> Response:
         app.logger.error("The database did not answer: %s", getattr(error, "orig", error))
