@@ -32,7 +32,7 @@ def find_person(db: Database, name: str, within: Sequence[Run] = ()) -> Candidat
         if not named:
             where = ", ".join(run.name for run in within) or db.name
             raise Refused(f"Nobody in {where} has that recruiter ID, completion code or label.")
-        # Three steps: from an imported copy to its original, and from there to their other runs and the copies of those.
+        # Three steps: from an imported copy to its original, to their other runs, and to the copies of those.
         related = _related(connection, _related(connection, _related(connection, named)))
     records = [record for record in _linked(named, related) if not within or record.run_id in run_ids]
     ids = {record.recruiter_id for record in records if record.recruiter_id}

@@ -93,8 +93,11 @@ def write_export(db: Database, export: Export, file: IO[bytes]) -> None:
 
 def finished_export(db: Database, export: Export) -> IO[bytes]:
     """A nameless temporary file. Nothing is sent until it is whole, and a slow reader holds nothing in the database."""
-    file = TemporaryFile()  # noqa: SIM115
-    write_export(db, export, file)
+    try:
+        file = TemporaryFile()  # noqa: SIM115
+        write_export(db, export, file)
+    except OSError as error:
+        raise Refused(f"The export cannot be made in the folder for temporary files: {error.strerror}.") from error
     file.seek(0)
     return file
 

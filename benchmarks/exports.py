@@ -1,0 +1,147 @@
+"""Time and added memory of each export, and the time of an import, of a monitor's refresh and of an erasure.
+
+    python benchmarks/exports.py [--study sodor-e2] [--participants 1000 10000]
+
+Every participant has an answer for every screen. Each export is downloaded from the dashboard in a fresh process, and
+its memory is the rise of that process's peak resident size. It needs Linux, and uses SQLite in a temporary folder.
+"""
+
+import argparse
+import io
+import random
+import re
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import insert, select
+from werkzeug.test import Client
+
+from plaxium.analysis.export.files import FORMATS
+from plaxium.analysis.launch import launch
+from plaxium.recruiters.base import Arrival
+from plaxium.runs.advance import advance
+from plaxium.runs.codes import new_completion_code, new_label
+from plaxium.runs.creation import NewRun
+from plaxium.runs.enrol import enrol, new_ticket
+from plaxium.runs.places import recount
+from plaxium.runs.visit import find_visit
+from plaxium.settings import Settings
+from plaxium.store.database import open_database
+from plaxium.store.tables import answers, identities, participants, plans
+from plaxium.study.loading import load_study
+from plaxium.web.application import create_app
+
+PASSWORD = "for this benchmark only"
+LEAVE_EVERY = 10
+
+
+def take_part(db, run):
+    visit = find_visit(db, enrol(db, run, Arrival(), new_ticket()))
+    while visit.status == "active":
+        block = visit.cell.blocks[visit.plan.steps[visit.cursor].block]
+        form = {"turn": visit.turn, "rt_ms": 2345, "rating": 1, "box": len(visit.opened_boxes) + 1, "age": 30}
+        if block.kind == "quiz":
+            form |= {f"q{n}": q.value(q.options[q.right - 1]) for n, q in enumerate(block.questions, 1)}
+        visit = advance(db, visit, {name: str(value) for name, value in form.items()})
+
+
+def fill(db, study, count):
+    """One participant of each cell goes through the study. The rest are copies with other ratings; some leave."""
+    run, rng = launch(db, load_study(study), NewRun("run", count, "pilot")), random.Random(0)
+    for _ in run.study.cells:
+        take_part(db, run)
+    with db.write() as connection:
+        people, given, planned = (
+            [row._asdict() for row in connection.execute(select(table))] for table in (participants, answers, plans)
+        )
+        for who in range(len(people) + 1, count + 1):
+            like = who % len(people)
+            person = people[like] | {"id": who, "label": new_label(), "token": None}
+            person["completion_code"] = new_completion_code()
+            person["ratings"] = [rating and rng.randint(1, 5) for rating in person["ratings"]]
+            if rng.randrange(LEAVE_EVERY) == 0:
+                person |= {"status": "active", "cursor": rng.randrange(20), "seen_at": 1.0}
+            theirs = [
+                row | {"participant_id": who, "rating": row["rating"] and person["ratings"][row["probe"]]}
+                for row in given
+                if row["participant_id"] == people[like]["id"]
+            ]
+            connection.execute(insert(participants), person)
+            connection.execute(insert(answers), theirs)
+            connection.execute(insert(plans), planned[like] | {"participant_id": who})
+            identity = {"participant_id": who, "run_id": run.id, "recruiter_id": f"{who:024x}", "details": {}}
+            connection.execute(insert(identities), identity)
+        for cell in range(len(people)):
+            recount(connection, run.id, cell)
+
+
+class Dashboard(Client):
+    def __init__(self, home):
+        settings = Settings(home, admin_password=PASSWORD)
+        super().__init__(create_app(settings, open_database(settings)))
+        self.submit("/admin/login", password=PASSWORD)
+
+    def submit(self, path, **fields):
+        token = re.search(r'name="csrf_token" value="([^"]+)"', self.get("/admin/login").text)[1]
+        assert self.post(path, data={"csrf_token": token, **fields}).status_code in (302, 303)
+
+
+def memory_mb(field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+
+
+def measure(home, task, *arguments):
+    dashboard = Dashboard(home)
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before_mb, began, began_cpu = memory_mb("VmRSS"), time.perf_counter(), time.process_time()
+    task(dashboard, home, *arguments)
+    return time.perf_counter() - began, time.process_time() - began_cpu, memory_mb("VmHWM") - before_mb
+
+
+def download(dashboard, home, format_):
+    with dashboard.get(f"/admin/runs/run/export/{format_}?everyone=1") as reply, (home / format_).open("wb") as file:
+        assert reply.status_code == 200
+        file.writelines(reply.response)
+
+
+def upload(dashboard, home, format_, study):
+    file = io.BytesIO((home / format_).read_bytes()), "data.csv"
+    dashboard.submit("/admin/import", file=file, study=study, name=format_)
+
+
+def refresh(dashboard, _):
+    for part in ("progress", "list"):
+        assert dashboard.get(f"/admin/runs/run/participants/{part}").status_code == 200
+
+
+def erase(dashboard, _):
+    dashboard.submit("/admin/erase", participant=f"{100:024x}", confirmed=1, record=100)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--study", default="sodor-e2")
+    parser.add_argument("--participants", type=int, nargs="+", default=[1_000, 10_000])
+    options = parser.parse_args()
+    tasks = {f"export {format_}": (download, format_) for format_ in FORMATS}
+    tasks |= {"monitor refresh": (refresh,), "erase one": (erase,)}
+    tasks |= {f"import {format_}": (upload, format_, options.study) for format_ in ("long", "wide")}
+    print(f"{'participants':>12}  {'task':20} {'seconds':>8} {'CPU s':>8} {'added MB':>9}")
+    for count in options.participants:
+        with (
+            TemporaryDirectory() as folder,
+            ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
+        ):
+            db = open_database(Settings(Path(folder)))
+            fill(db, options.study, count)
+            db.engine.dispose()
+            for name, task in tasks.items():
+                seconds, cpu_s, added_mb = pool.submit(measure, Path(folder), *task).result()
+                print(f"{count:12,}  {name:20} {seconds:8.2f} {cpu_s:8.2f} {added_mb:9.0f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.data.helpers import Lab
+
+
+@pytest.fixture
+def lab(plaxium, client, db, tmp_path):
+    return Lab(plaxium, client, db, tmp_path)

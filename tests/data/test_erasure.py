@@ -1,0 +1,138 @@
+import logging
+import re
+from pathlib import Path
+
+import pytest
+from sqlalchemy import insert, select, text
+
+from plaxium.store import purge
+from plaxium.store.tables import identities, participants, payments
+
+PLANTED = "5f3a9c0e7b21d4486a0c11ef"
+
+
+def stored_bytes(db):
+    """Every file that holds the tables: on SQLite, the write-ahead log too."""
+    if db.is_sqlite:
+        path = Path(db.engine.url.database)
+        return b"".join(file.read_bytes() for file in path.parent.glob(f"{path.name}*")).lower()
+    files = "SELECT pg_read_binary_file(pg_relation_filepath(oid)) FROM pg_class WHERE oid > 16383 AND relfilenode > 0"
+    with db.write() as connection:
+        connection.execute(text("CHECKPOINT"))
+        return b"".join(connection.scalars(text(files))).lower()
+
+
+def remaining(lab):
+    runs = [run["run"] for run in lab.json("runs")]
+    return {run: len(lab.labels(run)) for run in runs}
+
+
+def test_after_erasure_the_id_is_in_no_table_file_or_log(lab, db, client, caplog):
+    caplog.set_level(logging.INFO, "plaxium")
+    for run in ("run", "other", "third"):
+        lab.launch(name=run)
+    person = lab.arrive(f"pid={PLANTED}", comment=f"I am {PLANTED}").finish()
+    lab.arrive(f"pid={PLANTED}", run="other")
+    lab.arrive("pid=friend", run="third", comment=f"Sent by{PLANTED.upper()}.").finish()
+    lab.plaxium("exclude", "third", "friend", "--reason", f"Same house as {PLANTED}")
+    lab.plaxium("exclude", "run", PLANTED, "--reason", "Named Ada Quill")
+    lab.load(lab.plaxium("export", "run", "--format", "wide", "--everyone").stdout_bytes)
+    lab.load(f"subject,frame,small,middling,large\n{PLANTED},category,1,2,3\n{PLANTED},category,1,2,2\n", name="old")
+    with db.write() as connection:
+        who = connection.execute(select(participants).order_by(participants.c.id)).first()
+        paid = {"kind": "bonus", "key": "k", "amount_cents": 50, "status": "done", "attempts": 1, "updated_at": 0}
+        connection.execute(
+            insert(payments).values(run_id=who.run_id, participant_id=who.id, details={"to": PLANTED}, **paid)
+        )
+    assert PLANTED.encode() in stored_bytes(db)
+
+    result = lab.plaxium("erase", person.completion_code, "--yes")
+    for gone in (PLANTED, person.completion_code, "Ada Quill"):
+        assert gone.lower().encode() not in stored_bytes(db)
+        assert gone not in result.output + caplog.text
+    assert remaining(lab) == {"run": 0, "other": 0, "third": 1, "copy": 0, "old": 0}
+    assert lab.export("participants", run="third")[0]["comment"] == "Sent by[ID removed]."
+    assert [entry["action"] for entry in lab.json("audit")].count("erase") == 5
+    assert client.get(person.address).status_code == 404
+    with db.read() as connection:
+        assert connection.execute(select(payments.c["participant_id", "amount_cents"])).all() == [(None, 50)]
+
+
+def test_erasure_asks_first_and_counts_and_results_follow(lab):
+    lab.launch()
+    lab.arrive("pid=a").finish()
+    lab.arrive("pid=b").finish()
+    lab.plaxium("erase", "a", input="n\n", fails=True)
+    assert lab.json("analyze", "run")["n"] == 2
+    lab.plaxium("erase", "a", input="y\n")
+    assert (lab.json("analyze", "run")["n"], lab.json("runs")[0]["usable"], len(lab.export("wide"))) == (1, 1, 1)
+    assert "Nobody" in lab.plaxium("erase", "a", "--yes", fails=True).stderr
+
+
+@pytest.mark.parametrize("shared", ["1", "48213", "participant_01", "exp1group2sub3"])
+def test_a_stranger_with_the_same_id_in_another_run_is_never_erased(lab, shared):
+    comment = f"I am {shared}"
+    for run in ("run", "other"):
+        lab.launch(name=run)
+        lab.arrive(f"pid={shared}", run=run, comment=comment).finish()
+    lab.arrive(f"pid={shared}2", comment=f"{comment}2")
+    assert "could be different people" in lab.plaxium("erase", shared, "--yes", fails=True).stderr
+    assert remaining(lab) == {"run": 2, "other": 1}
+    assert "Kept" in lab.plaxium("erase", shared, "--run", "run", "--yes").stdout
+    assert [row["comment"] for run in ("run", "other") for row in lab.export("participants", run=run)] == [
+        f"{comment}2",
+        comment,
+    ]
+
+
+def test_an_id_that_a_recruiter_gives_for_life_is_one_person_in_every_run(lab):
+    for run in ("run", "other"):
+        lab.launch("--recruiter", "connect", name=run)
+        lab.arrive("participantId=ABC1", run=run)
+    lab.launch(name="class")
+    lab.arrive("pid=ABC1", run="class")
+    lab.plaxium("erase", *lab.labels(), "--yes")
+    assert remaining(lab) == {"run": 0, "other": 0, "class": 1}
+
+
+def test_the_page_ticks_only_what_is_certain_and_erases_only_what_is_ticked(lab, researcher):
+    for run in ("run", "other"):
+        lab.launch(name=run)
+        code = lab.arrive("pid=7", run=run).finish().completion_code
+    lab.arrive("pid=8")
+
+    def ticked(name):
+        return re.findall(
+            r'name="record" value="(\d+)" checked', researcher.submit("/admin/erase", participant=name).text
+        )
+
+    assert (ticked("7"), ticked(code)) == ([], ["2"])
+    assert researcher.submit("/admin/erase", participant="7", confirmed=1, record=3).status_code == 400
+    assert "Erased" in researcher.submit("/admin/erase", participant="7", confirmed=1, record=2).text
+    assert remaining(lab) == {"run": 2, "other": 0}
+
+
+def test_a_withdrawal_clears_answers_and_reasons_from_the_files_and_keeps_the_id_for_payment(lab, db, client):
+    lab.launch()
+    person = lab.arrive(f"pid={PLANTED}", comment="a private remark").finish()
+    lab.plaxium("exclude", "run", PLANTED, "--reason", "Wrote a private remark")
+    assert b"private remark" in stored_bytes(db)
+    client.post(f"{person.address}/withdraw")
+    purge.purge_when_due(db)
+    assert b"private remark" not in stored_bytes(db)
+    [row] = lab.export("participants", "--recruiter-ids")
+    assert (row["status"], row["recruiter_id"], row["comment"]) == ("withdrawn", PLANTED, "")
+
+
+def test_a_purge_that_a_long_reader_prevents_is_reported_and_done_later(lab, db, monkeypatch):
+    monkeypatch.setattr(purge, "LOCK_WAIT_MS", 20)
+    lab.launch()
+    lab.arrive(f"pid={PLANTED}")
+    with db.read() as backup:
+        if db.is_sqlite:
+            backup.exec_driver_sql("BEGIN")
+        backup.execute(select(identities)).all()
+        assert "traces may remain" in lab.plaxium("erase", PLANTED, "--yes").stdout
+    assert PLANTED.encode() in stored_bytes(db)
+    purge.purge_when_due(db)
+    assert PLANTED.encode() not in stored_bytes(db)
