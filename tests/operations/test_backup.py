@@ -95,3 +95,12 @@ def test_a_bad_backup_restores_nothing(plaxium, launch, move_to, new_database_ur
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
     assert "newer Plaxium" in plaxium("restore", good, fails=True).stderr
     assert not any(contents(empty).values())
+
+
+def test_the_dashboard_gives_a_backup_unless_a_run_is_blind(plaxium, launch, researcher, move_to, tmp_path):
+    launch("sodor-e2", "--blind")
+    assert researcher.submit("/admin/backup").status_code == 400
+    plaxium("unblind", "run")
+    (tmp_path / "download").write_bytes(researcher.submit("/admin/backup").data)
+    move_to(f"sqlite:///{tmp_path / 'restored.db'}")
+    assert "Runs: 1" in plaxium("restore", tmp_path / "download").stdout

@@ -3,8 +3,9 @@ import pytest
 from sqlalchemy import select, update
 
 from plaxium.analysis.predictions import on_scale, rated_conditions
+from plaxium.recruiters import RECRUITERS
 from plaxium.runs.run import find_run, registered_prediction
-from plaxium.store.tables import participants, runs
+from plaxium.store.tables import identities, participants, payments, runs
 from plaxium.study.files import shipped_studies
 from tests.operations.servers import free_port
 
@@ -21,6 +22,14 @@ def test_a_bot_finishes_every_study_and_is_labelled(plaxium, launch, server, db,
     assert "1 finished" in said
     assert "sent again: none" in said
     assert [(bot.status, bot.simulated, bot.quiz_failures) for bot in everyone(db)] == [("finished", True, 0)]
+
+
+@pytest.mark.parametrize("recruiter", RECRUITERS)
+def test_bots_need_no_recruiter_id_and_earn_no_payment(plaxium, launch, server, db, recruiter):
+    launch("hormones", "--recruiter", recruiter)
+    assert "2 finished" in plaxium("bots", "run", "-n", 2, "--url", server, "--pace", 0).stdout
+    with db.read() as connection:
+        assert not connection.execute(select(identities)).all() + connection.execute(select(payments)).all()
 
 
 def test_bots_find_the_server_by_themselves_and_rate_from_the_model(plaxium, launch, serve, db):

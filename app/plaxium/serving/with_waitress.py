@@ -10,7 +10,7 @@ from waitress import create_server
 from plaxium.chores import start_chores
 from plaxium.store.database import Database
 
-MAX_REQUEST_BYTES = 250_000_000  # waitress stores a whole request before any route can refuse it
+MAX_REQUEST_BYTES = 100_000_000  # waitress stores a whole request before any route can refuse it
 
 
 def serve(app: WSGIApplication, db: Database, listener: socket.socket, ready: Callable[[], None]) -> None:

@@ -11,6 +11,7 @@ from plaxium.settings import Settings
 from plaxium.store.database import Database
 from plaxium.web.admin import (
     audit,
+    backup,
     erasure,
     explorer,
     export,
@@ -48,6 +49,7 @@ BLUEPRINTS = [
     model.pages,
     planning.pages,
     export.pages,
+    backup.pages,
     importing.pages,
     participants.pages,
     erasure.pages,

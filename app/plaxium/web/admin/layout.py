@@ -17,6 +17,7 @@ MENU = {
     "Import": "importing.form",
     "Audit log": "audit.show",
     "Erase": "erasure.form",
+    "Backup": "backup.show",
 }
 # Each endpoint takes the run's `name`.
 RUN_TABS = {
