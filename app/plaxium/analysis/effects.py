@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from plaxium.statistics import Anova
 from plaxium.study.schema import Study
 
 MAX_QUICK_FACTORS = 4  # with five there are 7,579 models, which take seconds
+MANY_CELLS = 16
 MAX_FOLLOW_UPS = 10
 
 
@@ -27,6 +29,7 @@ class TaskEffects:
     notes: tuple[str, ...] = ()
 
 
+@lru_cache(maxsize=4)  # the same Ratings is handed out until the data change
 def run_effects(ratings: Ratings, random_slopes: bool = True) -> list[TaskEffects]:
     return [_task_effects(ratings, task, random_slopes) for task in rated_tasks(ratings.study)]
 
@@ -36,7 +39,8 @@ def is_slow(study: Study) -> bool:
     for task in rated_tasks(study):
         with suppress(Refused):
             design = anova_design(study, task)
-            if design.terms() and len(design.factors) > MAX_QUICK_FACTORS:
+            most = MAX_QUICK_FACTORS if len(study.cells) <= MANY_CELLS else MAX_QUICK_FACTORS - 1
+            if design.terms() and len(design.factors) > most:
                 return True
     return False
 

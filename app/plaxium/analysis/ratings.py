@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 from sqlalchemy import BigInteger, Connection, Text, cast, func, select
 
 from plaxium.analysis.predictions import RatedCondition, rated_conditions
@@ -57,6 +56,8 @@ class ConditionRatings:
     @property
     def interval(self) -> tuple[Array, Array]:
         """The edges of the 95% confidence interval, from Student's t. They can lie beyond the scale's ends."""
+        from scipy.special import stdtrit  # slow to import, and a launch or an export has no use for it
+
         reach = stdtrit(np.maximum(self.n - 1, 1), 0.975) * self.se
         return self.means - reach, self.means + reach
 
@@ -119,9 +120,15 @@ def load_ratings(db: Database, run: Run) -> Ratings:
 
 def load_for_stopping_rule(db: Database, run: Run) -> Ratings:
     """The one reader that may see a blind run's ratings. It must show nothing that it learns from them."""
-    with db.read() as connection:
-        version = ratings_version(connection, run)
-    return _load(db, run.id, version)
+
+    def version() -> str:
+        with db.read() as connection:
+            return ratings_version(connection, run)
+
+    ratings = _load(db, run.id, before := version())
+    if version() != before:  # they may be filed under the wrong version, which undoing an exclusion would bring back
+        _load.cache_clear()
+    return ratings
 
 
 def ratings_version(connection: Connection, run: Run) -> str:
@@ -137,10 +144,15 @@ def ratings_version(connection: Connection, run: Run) -> str:
 def _load(db: Database, run_id: int, version: str) -> Ratings:
     study, columns = run_as_launched(db, run_id).study, participants.c
     query = select(columns.label, columns.cell, columns.simulated, cast(columns.ratings, Text))
+    usable = query.where(columns.run_id == run_id, IS_USABLE).order_by(columns.id)
+    labels, cells, simulated, texts = [], [], [], []
     with db.read() as connection:
-        rows = connection.execute(query.where(columns.run_id == run_id, IS_USABLE).order_by(columns.id)).all()
-    labels, cells, simulated, texts = zip(*rows, strict=True) if rows else ((),) * 4
-    # One call parses every row, which is several times faster than a call for each.
-    values = np.array(json.loads(f"[{','.join(texts)}]"), dtype=float).reshape(len(rows), len(study.probes))
+        for label, cell, is_simulated, text in connection.execute(usable).yield_per(200):
+            labels.append(label)
+            cells.append(cell)
+            simulated.append(is_simulated)
+            texts.append(text[1:-1])
+    # One flat list, parsed in one call: a list for each row would take several times as long.
+    values = np.array(json.loads(f"[{','.join(texts)}]"), dtype=float).reshape(len(texts), len(study.probes))
     values.flags.writeable = False
-    return Ratings(study, labels, np.array(cells, dtype=int), np.array(simulated, dtype=bool), values)
+    return Ratings(study, tuple(labels), np.array(cells, dtype=int), np.array(simulated, dtype=bool), values)

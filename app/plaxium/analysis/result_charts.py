@@ -111,8 +111,8 @@ class Drawing:
         )
         x = [places[item] for item in items]
         yield Series(f"{name}, registered prediction", "model", x, predicted, group=group, in_key=True)
-        bar = (lower, upper) if n >= MIN_FOR_INTERVAL else (None, None)
-        yield Series(f"{name} (n = {n:,})", "data", x, means, *bar, counts, group, se)
+        bottom, top = (lower, upper) if n >= MIN_FOR_INTERVAL else (None, None)
+        yield Series(f"{name} (n = {n:,})", "data", x, means, bottom, top, counts, group, se)
         if None not in published:
             yield Series(f"{name}, Hayes et al.", "published", x, published, group=group, in_key=True)
 
@@ -121,7 +121,7 @@ class Drawing:
         chart = curves_chart(title, series, ticks, y_title=y_title, y_range=(self.scale.min, self.scale.max))
         axis, step = chart.figure["layout"]["xaxis"], math.ceil(len(ticks) / MAX_TICKS)
         wrapped = ["<br>".join(textwrap.wrap(text, TICK_WIDTH, break_long_words=False)) for text in axis["ticktext"]]
-        axis |= {"tickvals": axis["tickvals"][::step], "ticktext": wrapped[::step]}
+        axis |= {"tickvals": axis["tickvals"][::step], "ticktext": wrapped[::step], "tickfont": {"size": 12}}
         axis["range"] = [0.6, len(ticks) + 0.4]  # fixed, so that the curves stay still as data arrive
         chart.figure["layout"]["yaxis"]["tickvals"] = list(self.scale.points)[:: math.ceil(len(self.scale.points) / 11)]
         chart.figure["layout"]["showlegend"] = True

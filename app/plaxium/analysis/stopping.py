@@ -77,7 +77,8 @@ def stopping_state(connection: Connection, run: Run) -> StoppingState | None:
 def _progress(connection: Connection, run: Run, rule: StoppingRule) -> str:
     fewest, test = _smallest_cell(connection, run), _read(connection, "tested", run)
     if fewest < rule.min_per_cell:
-        return f"Not tested yet: the smallest cell has {fewest:,} of the {rule.min_per_cell:,} that it needs."
+        never = " The run now wants fewer than that." if run.per_cell < rule.min_per_cell else ""
+        return f"Not tested yet: the smallest cell has {fewest:,} of the {rule.min_per_cell:,} that it needs.{never}"
     if test is None:
         return "It is tested while the server runs and the run is not closed."
     full = " The run has reached its maximum." if fewest >= run.per_cell else ""
