@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice, pairwise
 from typing import BinaryIO
 
@@ -118,10 +118,10 @@ def _text(data: bytes, max_bytes: int) -> str:
 
 def _rows(text: str, separator: str, strict: bool = True) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 1
+    line, strip = 1, cache(str.strip)  # Cached, so that cells which say the same share their memory.
     try:
         for cells in reader:
-            if any(stripped := tuple(map(str.strip, cells))):
+            if any(stripped := tuple(map(strip, cells))):
                 yield Row(line, stripped)
             line = reader.line_num + 1
     except csv.Error as error:

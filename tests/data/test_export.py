@@ -45,7 +45,7 @@ def test_averaging_the_default_file_gives_the_dashboards_means_and_the_others_ar
 
 def test_every_screen_draw_and_quiz_attempt_can_be_exported(lab):
     lab.launch()
-    lab.arrive(hand="Left").go_to("quiz").post(display_scale="0.8").finish()
+    lab.arrive(hand="Left").go_to("quiz").post().go_to("rating").post(rating="1", display_scale="0.8").finish()
     rows = lab.export("answers")
     assert sorted({int(row["turn"]) for row in rows}) == list(range(12))
     assert [(row["answer"], row["correct"]) for row in rows if row["kind"] == "quiz"] == [("", "0"), ("Yes", "1")]

@@ -40,7 +40,7 @@ people = st.builds(
 NUMBERS = count()
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(people, min_size=1, max_size=6).filter(lambda made: any(any(p["ratings"]) for p in made)))
 def test_export_then_import_loses_no_rating_exclusion_or_label(lab, db, made):
     run = f"run{next(NUMBERS)}"

@@ -61,7 +61,7 @@ class Person:
 
     @property
     def display_scale(self) -> float | None:
-        return min((answer.display_scale for answer in self.answers if answer.display_scale), default=None)
+        return min((answer.display_scale for answer in self.answers_of("rating") if answer.display_scale), default=None)
 
     @cached_property
     def survey(self) -> dict[str, Any]:

@@ -94,7 +94,7 @@ def _add_data(
         files = {name: stack.enter_context(TemporaryFile()) for name in DATA_FILES}
         for name, (format_, _) in DATA_FILES.items():
             sheets[format_].begin(files[name])
-        for number, known in enumerate(read_people(db, ids, ("rating", "survey", "quiz")), 1):
+        for number, known in enumerate(read_people(db, ids, sheets["participants"].kinds), 1):
             person = de_identified(run, known, f"P{number:0{len(str(len(ids)))}}")
             flow[_stage(person), person.cell] += 1
             simulated += person.simulated

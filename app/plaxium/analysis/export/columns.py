@@ -1,8 +1,8 @@
 """Every column of every export: its name, its meaning for the codebook, and how to get its value."""
 
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -39,7 +39,7 @@ def _time(name: str, meaning: str, path: str = "") -> Column:
 
 
 def iso_time(seconds: float | None) -> str | None:
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")[:-6] + "Z"
+    return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 _RT_MS = _plain("rt_ms", "Milliseconds from showing the screen to the answer, timed by the browser.", "stored.rt_ms")
@@ -54,7 +54,7 @@ SESSION = (
     _time("started_at", "When they consented"),
     _time("finished_at", "When they reached the end"),
     _plain("duration_s", "Seconds from consent to the end."),
-    _plain("display_scale", "The smallest scale at which their screen showed the pictures. 1 is full size."),
+    _plain("display_scale", "The smallest scale at which their screen showed a picture to rate. 1 is full size."),
     _plain("completion_code", "The code that Plaxium made for them at the end.", identifying=True),
 )
 RECRUITER_ID = _plain("recruiter_id", "Their ID at the recruiter.", identifying=True)

@@ -50,7 +50,7 @@ def sheets_of(run: Run, recruiter_ids: bool = False) -> dict[str, Sheet]:
     return {
         "long": Sheet(placed, ("rating",), columns.rating_columns(study), partial(_ratings, list(study.probes))),
         "wide": Sheet([*placed, *columns.probe_columns(study), *survey], ("rating", "survey")),
-        "participants": Sheet([*placed, *columns.SESSION, *survey], ()),
+        "participants": Sheet([*placed, *columns.SESSION, *survey], ("rating", "survey", "quiz")),
         "answers": Sheet([*who, *columns.STANDING[:1]], (), columns.ENTRY, Screens(study).entries),
     }
 
