@@ -17,6 +17,7 @@ MOST_WORK = 50_000  # Batches times dimensions, in one estimate: a few seconds.
 # A mixture whose error in one round is larger may have missed part of the posterior. More points would shrink the
 # error that it reports, but not the error that it makes.
 POOR_FIT = 0.012
+POOR_FIT_OF_RIDGE = 0.006
 TRAINING_SHIFTS = 10**6  # Apart from those of the estimates, which must not reuse the points they were fitted to.
 
 
@@ -44,7 +45,7 @@ class Mixture:
                 estimate = replace(estimate, error=np.maximum(estimate.error, np.abs(estimate.mean - last_mean)))
             last_mean = estimate.mean
             error_of_one_round = estimate.error.max() * math.sqrt(rounds)
-            if rounds > 1 and error_of_one_round > POOR_FIT:
+            if rounds > 1 and error_of_one_round > (POOR_FIT_OF_RIDGE if self.posterior.narrow else POOR_FIT):
                 return
             if rounds > 1 or not self.posterior.narrow:
                 yield estimate
