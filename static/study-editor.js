@@ -1,8 +1,8 @@
 // Jumps to the line of an error, keeps the writer's place across a save, and guards what is not saved yet.
 
 const form = document.querySelector("#editor");
-const { text, files } = form.elements;
-const placeKey = `place in ${location.pathname}`;
+const { text, files, version } = form.elements;
+const sentKey = `sent from ${location.pathname}`;
 let isUnsaved = form.hasAttribute("data-unsaved");
 
 function showLine() {
@@ -42,7 +42,8 @@ files.addEventListener("change", checkSizes);
 
 form.addEventListener("submit", () => {
   isUnsaved = false;
-  sessionStorage.setItem(placeKey, JSON.stringify([text.selectionStart, text.scrollTop]));
+  const sent = { text: text.value, version: version.value, caret: text.selectionStart, scrollTop: text.scrollTop };
+  sessionStorage.setItem(sentKey, JSON.stringify(sent));
 });
 addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());
 addEventListener("keydown", (event) => {
@@ -51,7 +52,14 @@ addEventListener("keydown", (event) => {
   form.requestSubmit();
 });
 
-const [caret, scrollTop] = JSON.parse(sessionStorage.getItem(placeKey)) ?? [0, 0];
-text.setSelectionRange(caret, caret);
-text.scrollTop = scrollTop;
+const sent = JSON.parse(sessionStorage.getItem(sentKey)) ?? { caret: 0, scrollTop: 0 };
+sessionStorage.removeItem(sentKey);
+// The save never arrived: the server was away, or the sign-in had lapsed.
+if (sent.version === version.value && sent.text !== text.value) {
+  text.value = sent.text;
+  isUnsaved = true;
+  document.querySelector("#restored").hidden = false;
+}
+text.setSelectionRange(sent.caret, sent.caret);
+text.scrollTop = sent.scrollTop;
 showLine();

@@ -18,6 +18,12 @@ from plaxium.study.tasks import Population
 MAX_CELLS = 64
 MAX_EXPANDED_BYTES = 4_000_000
 
+_ADVICE = {
+    key: f"it goes with {' or '.join(kind for kind, table in BLOCK_KINDS.items() if key in table.model_fields)} blocks."
+    for table in BLOCK_KINDS.values()
+    for key in table.model_fields
+} | MISPLACED
+
 
 def expand_cells(source: Source, outline: Outline) -> list[PlacedCell]:
     count, factors = math.prod(map(len, outline.factors.values())), source.place.at("factors")
@@ -66,7 +72,7 @@ def _block(written: WrittenBlock, outline: Outline, levels: dict[str, str]) -> B
         raise StudyError([f"{written.place.at('kind')}: {fault}: {suggest(kind, BLOCK_KINDS)}"])
     if kind == "sample" and "frame" in levels:
         keys.setdefault("frame", levels["frame"])
-    return validated(BLOCK_KINDS[kind], keys, written.place.in_cell(levels), ["when", "include"], MISPLACED)
+    return validated(BLOCK_KINDS[kind], keys, written.place.in_cell(levels), ["when", "include"], _ADVICE)
 
 
 def _populations(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from plaxium.study.place import Place
-from plaxium.study.problems import StudyError, suggest
+from plaxium.study.problems import MOST_PROBLEMS_SHOWN, StudyError, refuse, suggest
 from plaxium.study.source import Conditions
 
 Factors = Mapping[str, tuple[str, ...]]
@@ -26,12 +26,12 @@ def levels_wanted(conditions: Conditions, factors: Factors) -> dict[str, list[st
 def for_cell(value: Any, levels: Mapping[str, str], factors: Factors, place: Place) -> Any:
     """`value` with each `by_FACTOR` table replaced by its entry for this cell."""
     if isinstance(value, list):
-        return [for_cell(entry, levels, factors, place.at(index)) for index, entry in enumerate(value)]
+        return list(_each_for_cell(dict(enumerate(value)), levels, factors, place).values())
     if not isinstance(value, dict):
         return value
     key = next((key for key in value if key.startswith("by_")), None)
     if key is None:
-        return {name: for_cell(entry, levels, factors, place.at(name)) for name, entry in value.items()}
+        return _each_for_cell(value, levels, factors, place)
 
     for name in (name for name in value if name.startswith("by_")):
         if not isinstance(value[name], dict):
@@ -42,8 +42,23 @@ def for_cell(value: Any, levels: Mapping[str, str], factors: Factors, place: Pla
     if other := next((name for name in value if name != key), None):
         raise StudyError([f"{place}: `{key}` cannot stand beside `{other}`. Write each line as KEY.{key}.LEVEL = …"])
     if (level := levels[factor]) not in choices:
-        raise StudyError([f"{place}: `{key}` has nothing for the level `{level}`. Add a line for it."])
+        fault = f"`{place.path[-2]}.{key}` has nothing for the level `{level}`"
+        raise StudyError([f"{place}: {fault}. Add a line for it."])
     return for_cell(choices[level], levels, factors, place.at(level))
+
+
+def _each_for_cell(table: dict[Any, Any], levels: Mapping[str, str], factors: Factors, place: Place) -> dict[Any, Any]:
+    """Reports every faulty entry, since a new level needs a new line under many keys."""
+    chosen, problems = {}, list[str]()
+    for name, entry in table.items():
+        try:
+            chosen[name] = for_cell(entry, levels, factors, place.at(name))
+        except StudyError as error:
+            problems += error.problems
+            if len(problems) > MOST_PROBLEMS_SHOWN:
+                break
+    refuse(problems)
+    return chosen
 
 
 def _require_known(factor: str, chosen: Iterable[str], factors: Factors, place: Place, key: str) -> None:

@@ -89,9 +89,8 @@ def _explain(table: type[BaseModel], detail: ErrorDetails, other_keys: Iterable[
     if kind == "extra_forbidden":
         key = str(location[-1])
         keys = [*_table_at(table, location[:-1]).model_fields, *(other_keys if len(location) == 1 else ())]
-        if not key.startswith("by_"):
-            return f"`{path}` is not a key here: {advice.get(key) or suggest(key, keys)}"
-    if isinstance(given, dict) and any(str(key).startswith("by_") for key in [*given, *location[-1:]]):
+        return f"`{path}` is not a key here: {advice.get(key) or suggest(key, keys)}"
+    if isinstance(given, dict) and any(str(key).startswith("by_") for key in given):
         return f"`{path}` must be the same in every cell. Only blocks and populations can use by_FACTOR."
     if kind == "string_pattern_mismatch":
         wanted = "a code such as en or pt-BR" if path == "language" else "letters, digits and _ only, with no spaces"

@@ -1,6 +1,7 @@
 """Reads a study file and its includes into plain data, remembering where each block was written."""
 
 from dataclasses import dataclass, field
+from textwrap import shorten
 from typing import Any
 
 from plaxium.study.document import Document
@@ -58,8 +59,8 @@ def _read_into(source: Source, chain: tuple[Document, ...], outer: Conditions, f
     included: dict[str, Any] = {}
     for index, block in enumerate(blocks):
         title = block.get("title")
-        label = f"block {index + 1}" + (f" (“{' '.join(title[:40].split())}”)" if isinstance(title, str) else "")
-        place = Place((document,), ("blocks", index), label)
+        named = f" (“{shorten(title[:99], 40, placeholder='…')}”)" if isinstance(title, str) else ""
+        place = Place((document,), ("blocks", index), f"block {index + 1}{named}")
         conditions = (*outer, (block["when"], place.at("when"))) if "when" in block else outer
         written = WrittenBlock(place, {key: value for key, value in block.items() if key != "when"}, conditions)
         source.blocks.append(written)

@@ -15,6 +15,8 @@ MAX_NESTING = 16
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 # Looked for outside quotes and comments, in the line at which reading stopped.
 _SLIPS = {
+    r"^\s*```": "remove the lines of backticks, which came with the text when it was copied.",
+    r"^\s*\[(?![\w\"'. -]+\]\s*$|\[[\w\"'. -]+\]\]\s*$)[^,]*$": "write a heading as [consent] or [[blocks]].",
     r"[“”„‘’«»]": 'the quotes are curly, as a word processor makes them. Type straight ones, "like this".',
     r"[^\S \t\n]|[\u200b\ufeff]": "there is an invisible character, such as a no-break space. Type the line again.",
     r"=\s*[–−]": "that is a dash. Type a plain minus sign, -.",
@@ -28,7 +30,7 @@ _SLIPS = {
 _FAULTS = {
     r"Unescaped|hex value|Unicode scalar": BACKSLASH_HINT,
     r"overwrite|twice|Duplicate|immutable|redefine": "this stands twice. Remove one, or begin a new [[blocks]].",
-    r"Unterminated|Illegal character '\\n'": 'a closing quote is missing. Text of several lines needs """ at each end.',
+    r"Unterminated|character '\\n'|Expected \"'": 'a closing quote is missing. Several lines need """ at each end.',
     r"Unclosed array": "a comma or a closing ] is missing, here or in the line before.",
     r"inline table|initial character": "a table in { } must stand on one line, with commas between its keys only.",
     r"Expected newline": 'something follows the value. Inside "text", write a quote as \\". Give each key a line.',
@@ -83,12 +85,14 @@ def title_in(text: str) -> str:
 def _syntax_problem(name: str, text: str, message: str) -> str:
     at = re.search(r"\(at line (\d+)", message)
     number = int(at[1]) if at else text.rstrip().count("\n") + 1
-    code = masked(text).split("\n")[number - 1][:500]
+    code_above, code = (line[:500] for line in ["", *masked(text).split("\n")][number - 1 : number + 1])
     slips = (advice for pattern, advice in _SLIPS.items() if re.search(pattern, code))
     faults = (advice for pattern, advice in _FAULTS.items() if re.search(pattern, message))
     fault = message.partition(" (at ")[0][:100]
     advice = next(slips, None) or next(faults, f"this cannot be read ({fault}). Look at its quotes and brackets.")
-    line = text.split("\n")[number - 1].strip()
+    above, line = (line.strip() for line in ["", *text.split("\n")][number - 1 : number + 1])
+    if re.search(r'=\s*"""$', above) and code_above.endswith('"'):  # those quotes ended a text
+        advice = 'the long text before this one lacks its closing """.'
     return f"{name}, line {number}: {advice} The line reads: {line[:80]}{'…' * (len(line) > 80)}"
 
 

@@ -16,7 +16,12 @@ from plaxium.web.participant.rendering import TEMPLATES, Screen, Screens
 from plaxium.web.preview.stored_fields import NOT_STORED, stored_fields
 from plaxium.web.preview.storyboard import Slide, cell_slides, shared_slides
 
+MAX_SCREENS = 5000
 MAX_SCREENS_BYTES = 40_000_000
+TOO_MUCH = (
+    f"One file can hold at most {MAX_SCREENS:,} screens, and {MAX_SCREENS_BYTES // 1_000_000} MB of them. "
+    "Print a copy of the study that has fewer levels or smaller samples."
+)
 
 PREVIEW_TEMPLATES = TEMPLATES.overlay(loader=FileSystemLoader(folders.TEMPLATES / "preview"))
 # A picture may be shown thousands of times. Each use is this empty image, and one style rule holds the content.
@@ -47,15 +52,14 @@ def printout(loaded: LoadedStudy) -> str:
 def _drawn(sections: dict[str, list[Slide]]) -> dict[str, list[tuple[Slide, Screen]]]:
     drawn: dict[str, list[tuple[Slide, Screen]]] = {heading: [] for heading in sections}
     size = 0
+    if sum(map(len, sections.values())) > MAX_SCREENS:
+        raise Refused(TOO_MUCH)
     for heading, slides in sections.items():
         for slide in slides:
             screen = slide.draw()
             drawn[heading].append((slide, screen))
             if (size := size + len(screen.body)) > MAX_SCREENS_BYTES:
-                raise Refused(
-                    f"The screens come to more than {MAX_SCREENS_BYTES // 1_000_000} MB, which is too much to print. "
-                    "Print a copy of the study that has fewer levels or smaller samples."
-                )
+                raise Refused(TOO_MUCH)
     return drawn
 
 

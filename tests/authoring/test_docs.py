@@ -1,0 +1,76 @@
+"""The tutorial works as it is written, and the reference misses no key."""
+
+import csv
+import re
+import shlex
+import shutil
+from collections import Counter
+from pathlib import Path
+
+from plaxium.analysis.predictions import TASK_MODELS
+from plaxium.study.checks import RESERVED_COLUMNS
+from plaxium.study.schema import Cell, Outline
+from tests.authoring.samples import edited, words
+from tests.people import Participant
+
+DOCS = Path(__file__).parents[2] / "docs"
+TUTORIAL = (DOCS / "authoring.md").read_text("utf-8")
+
+
+def fenced(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", TUTORIAL, re.DOTALL | re.MULTILINE)
+
+
+def test_the_tutorial_leads_from_a_copy_to_exported_data(plaxium, folder, client, db, researcher):
+    new, check, print_, launch, export = (shlex.split(command)[1:] for command in fenced("sh"))
+    summary, error = fenced("text")
+    text, file = "\n".join(fenced("toml")), folder / "mushrooms.toml"
+    assert text == (DOCS / "tutorial/mushrooms.toml").read_text("utf-8")
+
+    plaxium(*new)
+    assert file.exists()
+    for picture in DOCS.glob("tutorial/*.svg"):
+        shutil.copy(picture, folder)
+    file.write_text(edited("back_to", "bakc_to", text))
+    assert error in plaxium(*check, fails=True).output
+    file.write_text(edited("quota = true", "", text))
+    assert "quota = true" in plaxium(*check, fails=True).output
+    file.write_text(text)
+    said = plaxium(*check).stdout
+    assert summary in said
+    assert re.findall(r"Predicted: M1 (\S+),.* M6 (\S+)", said) == re.findall(r"\| (\d\.\d) and (\d\.\d) \|", TUTORIAL)
+
+    plaxium(*print_)
+    assert "eight that glow and two that do not" in (folder / "mushrooms.html").read_text("utf-8")
+    link = plaxium(*launch).stdout.split()[-1]
+    assert "at random" in researcher.get("/admin/runs/mushrooms-pilot/preview?cell=3&screen=3").text
+    given = []
+    for _ in range(3):
+        person = Participant(client, db, link).go_to("sample")
+        while person.page.step == "sample":
+            cards = words(person.page.html)
+            person.go_on()
+        assert (cards.count("Glows"), cards.count("Does not glow")) == (8, 2)
+        given += [rating for _, rating in person.finish().ratings]
+    assert researcher.get("/admin/runs/mushrooms-pilot").status_code == 200
+
+    plaxium(*export)
+    rows = list(csv.DictReader((folder / "mushrooms.csv").read_text("utf-8-sig").splitlines()))
+    assert Counter(row["frame"] for row in rows) == {"category": 6, "property": 6, "random": 6}
+    assert sorted(int(row["rating"]) for row in rows) == sorted(given)
+
+
+def test_the_reference_has_every_key_and_parameter():
+    outline = Outline.model_json_schema()
+    tables = [outline, *outline["$defs"].values(), *Cell.model_json_schema()["$defs"].values()]
+    keys = {key for table in tables for key in table["properties"]} | {"blocks", "populations", "when", "include"}
+    parameters = {name for model in TASK_MODELS.values() for name in model.parameters}
+    assert keys | parameters <= set(re.findall(r"`(\w+)[` ]", (DOCS / "study-files.md").read_text("utf-8")))
+
+
+def test_a_study_cannot_take_the_name_of_an_exported_column(check, launch, plaxium):
+    check()
+    launch("shells.toml")
+    for sheet in ("long", "wide", "participants"):
+        header = plaxium("export", "run", "--format", sheet).stdout.lstrip("\ufeff").splitlines()[0].split(",")
+        assert set(header) - RESERVED_COLUMNS <= {"frame", "hand", "tiny", "medium", "huge"}
