@@ -60,6 +60,8 @@ def bonuses_due(db: Database, run: Run, name: str, listed: bytes | None, each: s
     wanted = {person: cents for person, cents in wanted.items() if cents}
     due = {person: cents for person, cents in wanted.items() if _key(name, person) not in sent}
     if not due:
+        if any(sent[_key(name, person)] != "done" for person in wanted):
+            raise Refused("This bonus was sent, and no clear answer has come. Do not pay it again: settle it first.")
         already = f"Everyone here was already sent the bonus named `{name}`. A further bonus needs another name."
         raise Refused(already if wanted else "There is nobody to pay.")
     return Bonuses(name, due, len(wanted) - len(due))

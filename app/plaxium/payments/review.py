@@ -81,7 +81,7 @@ def _verdict(
         return "nothing", "Paid."
     if submission.state in UNPAID:
         if person and person.finished and not paid and not awaiting:
-            return "check", "Finished here, but was not paid. Approve it on the recruiter's site, or pay a bonus."
+            return "check", "Finished here. Approve it on the recruiter's site, unless you paid in another way."
         return "nothing", "Nothing is owed for this submission."
     if submission.state not in AWAITING:
         return "wait", "Not handed in yet."

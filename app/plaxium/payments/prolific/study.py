@@ -65,6 +65,8 @@ def offer_to_top_up(db: Database, run: Run, total: int | None) -> Offer:
     """`total` is the new number of places, so that a repeat changes nothing. The default is as many as fill the run."""
     run = refreshed(db, run)
     require_open(run)
+    if posting_of(run)["status"] == "UNPUBLISHED":
+        raise Refused("The study is still a draft. Change its places on Prolific's site, and then publish it.")
     places, reward, needed = posting_of(run)["places"], posting_of(run)["reward_cents"], _places_needed(db, run)
     total = needed if total is None else total
     if total <= places:

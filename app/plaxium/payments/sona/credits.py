@@ -18,6 +18,7 @@ from plaxium.store.tables import identities, participants, payments, runs
 FIRST_PAUSE_S = 30  # longer than a request can take, so that no second worker sends the same one meanwhile
 LONGEST_PAUSE_S = 3600
 MAX_ATTEMPTS = 30  # about a day
+LONGEST_WAIT_S = 60  # for a researcher who asks for credits to be sent now
 
 _THEIR_CREDIT = and_(payments.c.participant_id == participants.c.id, payments.c.kind == "credit")
 _PEOPLE = identities.join(participants).outerjoin(payments, _THEIR_CREDIT)
@@ -53,10 +54,12 @@ def grant_now(db: Database, run: Run, label: str | None = None) -> str:
     rows = _rows(db, run, theirs if label else _OWED)
     if not rows:
         raise Refused(f"No participant named {label} is without credit." if label else "No credit is owed.")
-    failures = [failure for row in rows if (failure := _attempt(db, run, address, row))]
-    if failures:
-        raise Refused(f"{len(failures)} of {len(rows)} credits failed. {failures[-1]}")
-    return f"Credits granted: {len(rows)}."
+    deadline = time.monotonic() + LONGEST_WAIT_S
+    results = [_attempt(db, run, address, row) for row in rows if time.monotonic() < deadline]
+    said = f"Credits granted: {results.count(None)} of {len(rows)}."
+    if failure := next(filter(None, results), None):
+        raise Refused(f"{said} {failure}")
+    return said
 
 
 def credits_of(db: Database, run: Run) -> list[Credit]:

@@ -1,0 +1,138 @@
+import logging
+import socket
+
+from plaxium.payments.prolific import following
+from tests.recruiting.conftest import PUBLIC_URL
+from tests.recruiting.stand_ins.prolific import TOKEN
+
+
+def test_a_draft_carries_the_link_the_codes_and_the_filters(published, start, plaxium):
+    earlier = published.study["id"]
+    start("prolific", "--bar", "run", name="next")
+    plaxium("prolific", "create", "next", "--reward", "0.9", "--country", "us", "--min-approval", 95)
+    study = published.study
+    assert study["external_study_url"].startswith(f"{PUBLIC_URL}/s/next?PROLIFIC_PID={{{{%PROLIFIC_PID%}}}}")
+    assert (study["status"], study["reward"], study["total_available_places"]) == ("UNPUBLISHED", 90, 20)
+    assert [code["actions"][0]["action"] for code in study["completion_codes"]] == [
+        "MANUALLY_REVIEW",
+        *["REQUEST_RETURN"] * 3,
+    ]
+    assert study["filters"] == [
+        {"filter_id": "current-country-of-residence", "selected_values": ["1"]},
+        {"filter_id": "previous_studies_blocklist", "selected_values": [earlier]},
+        {"filter_id": "approval_rate", "selected_range": {"lower": 95, "upper": 100}},
+    ]
+    assert "already on Prolific" in plaxium("prolific", "create", "next", "--reward", 1, fails=True).stderr
+
+
+def test_a_pilot_cannot_be_posted_below_the_minimum_pay(start, plaxium, prolific):
+    start("prolific")
+    assert "at least £0.60" in plaxium("prolific", "create", "run", "--reward", "0.2", fails=True).stderr
+    assert not prolific.calls
+
+
+def test_publishing_shows_the_cost_and_waits_for_a_yes(start, plaxium, prolific):
+    start("prolific", "--reward", "1.50", per_cell=2)
+    plaxium("prolific", "create", "run")
+    prolific.study["total_available_places"] = 6  # changed on Prolific's site
+    for answer in ["n\n", "\n", ""]:
+        said = plaxium("prolific", "publish", "run", input=answer, fails=True).stdout
+        assert "6 places at £1.50, £12.00 with fees" in said
+        assert "4 places fill the run" in said
+    prolific.has_funds = False
+    assert "Insufficient funds" in plaxium("prolific", "publish", "run", "--yes", fails=True).stderr
+    assert prolific.study["status"] == "UNPUBLISHED"
+    prolific.has_funds = True
+    plaxium("prolific", "publish", "run", input="y\n")
+    assert prolific.study["status"] == "ACTIVE"
+    assert "is active" in plaxium("prolific", "publish", "run", "--yes", fails=True).stderr
+
+
+def test_a_top_up_replaces_the_excluded_once_even_if_its_answer_is_lost(published, arrive, plaxium):
+    for name in "ab":
+        arrive(f"PROLIFIC_PID={name}").finish()
+        published.submit(name)
+    label = plaxium("prolific", "reconcile", "run").stdout.splitlines()[1].split()[2]
+    plaxium("exclude", "run", label, "--reason", "test")
+    published.faults["patch"] = ["lost"]
+    lost = plaxium("prolific", "top-up", "run", "--yes", fails=True)
+    assert "from 4 to 5 places, £2.00 with fees" in lost.stdout
+    assert "may or may not" in lost.stderr
+    assert "already has 5 places" in plaxium("prolific", "top-up", "run", "--yes", fails=True).stderr
+    plaxium("prolific", "top-up", "run", "--to", 7, "--yes")
+    assert published.study["total_available_places"] == 7
+
+
+def test_pausing_the_run_pauses_the_study_and_resuming_says_that_it_is_paused(published, plaxium):
+    for _ in range(2):
+        assert "study on Prolific is paused" in plaxium("pause", "run").stdout
+        assert published.study["status"] == "PAUSED"
+        assert "Resume it first" in plaxium("prolific", "resume", "run", fails=True).stderr
+        assert "nobody will come" in plaxium("resume", "run").stderr
+        plaxium("prolific", "resume", "run")
+        assert published.study["status"] == "ACTIVE"
+
+
+def test_a_study_that_cannot_be_paused_is_a_warning_on_the_runs_pages(published, researcher, db, monkeypatch):
+    monkeypatch.setattr(following, "RETRY_S", 0)
+    published.faults["transition"] = ["down"]
+    researcher.submit("/admin/runs/run/status/closed")
+    following.pause_studies_of_stopped_runs(db)
+    assert "because Plaxium could not" in researcher.get("/admin/runs/run").text
+    following.pause_studies_of_stopped_runs(db)
+    assert published.study["status"] == "PAUSED"
+    assert "turned away" not in researcher.get("/admin/runs/run").text
+
+
+def test_a_study_restarted_on_prolifics_site_is_paused_at_the_next_close(published, plaxium):
+    plaxium("pause", "run")
+    plaxium("resume", "run")
+    published.study["status"] = "ACTIVE"
+    plaxium("close", "run")
+    assert published.study["status"] == "PAUSED"
+
+
+def test_a_study_that_is_started_while_its_run_is_closed_is_paused_again(published, plaxium, db, monkeypatch):
+    monkeypatch.setattr(following, "RETRY_S", 0)
+    plaxium("close", "run")
+    published.study["status"] = "ACTIVE"
+    following.pause_studies_of_stopped_runs(db)
+    assert published.study["status"] == "PAUSED"
+
+
+def test_closing_a_run_that_was_posted_by_hand_says_to_stop_it_there(start, plaxium):
+    start("prolific")
+    assert "stop it there too" in plaxium("close", "run").stderr
+
+
+def test_only_a_study_that_leads_to_the_run_can_be_attached(published, start, plaxium):
+    start("prolific", name="other")
+    page = f"https://app.prolific.com/researcher/workspaces/studies/{published.study['id']}/submissions"
+    assert "not the link of the run" in plaxium("prolific", "attach", "other", page, fails=True).stderr
+    published.study["external_study_url"] = f"{PUBLIC_URL}/s/other?PROLIFIC_PID=x"
+    plaxium("prolific", "attach", "other", page)
+    assert "is active, with 4 places at £1.50" in plaxium("prolific", "status", "other").stdout
+
+
+def test_prolifics_complaints_are_passed_on(start, plaxium, prolific):
+    start("prolific", "--reward", 1)
+    said = plaxium("prolific", "create", "run", "--title", "x" * 300, fails=True).stderr
+    assert "name: Ensure this field has no more than 255 characters." in said
+
+
+def test_no_failure_shows_the_token(published, plaxium, researcher, monkeypatch, caplog):
+    caplog.set_level(logging.DEBUG)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        for name, value, cause in [
+            ("TOKEN", "", "Set PLAXIUM_PROLIFIC_TOKEN"),
+            ("TOKEN", f"{TOKEN}\nx", "Set PLAXIUM_PROLIFIC_TOKEN"),
+            ("TOKEN", f"{TOKEN}x", "does not accept"),
+            ("URL", f"http://127.0.0.1:{silent.getsockname()[1]}", "cannot be reached"),
+        ]:
+            monkeypatch.setenv(f"PLAXIUM_PROLIFIC_{name}", value)
+            page = researcher.submit("/admin/runs/run/recruitment/status").text
+            for said in (plaxium("prolific", "status", "run", fails=True).stderr, page):
+                assert cause in said
+                assert TOKEN not in said
+    assert TOKEN not in caplog.text
