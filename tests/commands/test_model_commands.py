@@ -2,12 +2,11 @@ import doctest
 import json
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from plaxium.analysis import published
 from plaxium.cli import plaxium
@@ -72,25 +71,21 @@ def test_robustness_is_repeatable_and_keeps_its_progress_off_standard_output():
     assert "Trying 2 parameter sets" in first.stderr
 
 
-@pytest.mark.browser
-def test_the_report_draws_every_chart_on_a_phone_with_no_network(reproduction):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 360, "height": 700}, offline=True)
-        faults = []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
-        page.goto(Path(reproduction["report"]).as_uri())
-        expect(page.locator(".chart-plot .legend")).to_have_count(11, timeout=60_000)
-        expect(page.locator(".chart-plot").first).to_contain_text(f"E2, r = {reproduction['scores']['E2']['r']:.3f}")
-        expect(page.locator(".chart-plot").nth(2)).to_contain_text("lizard")
-        expect(page.get_by_role("group", name="Robustness").locator("tbody tr")).to_have_count(14)
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Download Published parameters as SVG").click()
-        assert "Published parameters" in download.value.path().read_text("utf-8")
-        assert not faults
+def test_the_report_draws_every_chart_on_a_phone_with_no_network(reproduction, new_page):
+    page = new_page(hurry=False, viewport={"width": 360, "height": 700}, offline=True)
+    faults = []
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
+    page.goto(Path(reproduction["report"]).as_uri())
+    expect(page.locator(".chart-plot .legend")).to_have_count(11, timeout=60_000)
+    expect(page.locator(".chart-plot").first).to_contain_text(f"E2, r = {reproduction['scores']['E2']['r']:.3f}")
+    expect(page.locator(".chart-plot").nth(2)).to_contain_text("lizard")
+    expect(page.get_by_role("group", name="Robustness").locator("tbody tr")).to_have_count(14)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download Published parameters as SVG").click()
+    assert "Published parameters" in download.value.path().read_text("utf-8")
+    assert not faults
 
 
 def test_predict_prints_what_the_library_computes():
