@@ -118,7 +118,8 @@ def test_a_withdrawal_clears_answers_and_reasons_from_the_files_and_keeps_the_id
     lab.plaxium("exclude", "run", PLANTED, "--reason", "Wrote a private remark")
     assert b"private remark" in stored_bytes(db)
     client.post(f"{person.address}/withdraw")
-    purge.purge_when_due(db)
+    if not db.is_sqlite:  # A small SQLite file is clear at once, with no rewrite.
+        purge.purge_when_due(db)
     assert b"private remark" not in stored_bytes(db)
     [row] = lab.export("participants", "--recruiter-ids")
     assert (row["status"], row["recruiter_id"], row["comment"]) == ("withdrawn", PLANTED, "")

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from plaxium.analysis.importing import ratings
+from plaxium.analysis.importing import person, ratings
 from plaxium.runs.bulk import Record, add_records
 from plaxium.runs.creation import NewRun, create_run
 from plaxium.study.files import shipped_studies
@@ -45,8 +45,8 @@ NUMBERS = count()
 def test_export_then_import_loses_no_rating_exclusion_or_label(lab, db, made):
     run = f"run{next(NUMBERS)}"
     records = [
-        Record(f"={n}", status="active" if None in person["ratings"] else "finished", rt_ms={0: 1500}, **person)
-        for n, person in enumerate(made)
+        Record(f"={n}", status="active" if None in one["ratings"] else "finished", rt_ms={0: 1500}, **one)
+        for n, one in enumerate(made)
     ]
     with db.write() as connection:
         add_records(
@@ -122,7 +122,9 @@ def test_a_bad_file_names_the_place_and_imports_nothing(lab, content, message):
     assert lab.json("runs") == []
 
 
-def test_a_file_past_the_limit_is_refused(lab, monkeypatch):
+def test_a_file_past_a_limit_is_refused(lab, monkeypatch):
+    monkeypatch.setattr(person, "MAX_PARTICIPANTS", 1)
+    assert "more than 1 participants" in lab.load(WIDE, fails=True).stderr
     monkeypatch.setattr(ratings, "MAX_RATINGS", 5)
     assert "more than 5 ratings" in lab.load(WIDE, fails=True).stderr
 

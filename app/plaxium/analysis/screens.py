@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     @property
     def given(self) -> str:
         text = f"box {self.box}" if self.box else "" if self.answer is None else str(self.answer)
-        return text if self.correct is None else f"{text} ({'right' if self.correct else 'wrong'})"
+        return text if self.correct is None else f"{text or 'No answer'} ({'right' if self.correct else 'wrong'})"
 
 
 def probe_name(probe: Probe) -> str:

@@ -75,5 +75,6 @@ def _marks(record: Found) -> set[tuple[str, str]]:
 def _looks_unique(name: str) -> bool:
     """An e-mail address, or a long random mix of letters and digits: nothing that a lab would hand out twice."""
     words = re.findall(r"[A-Za-z0-9]{12,}", name)
+    # Three small letters in a row that are not hexadecimal suggest words, as in exp1group2sub3.
     is_random = any(len(re.findall(r"[0-9][A-Za-z]", word)) >= 2 and not re.search(r"[g-z]{3}", word) for word in words)
     return is_random or re.fullmatch(r"\S+@\S+\.\S+", name) is not None

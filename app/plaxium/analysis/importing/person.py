@@ -11,6 +11,7 @@ from plaxium.runs.visit import ParticipantStatus
 from plaxium.spreadsheet import Row, is_number, plain_name
 from plaxium.study.blocks import SurveyQuestion
 
+MAX_PARTICIPANTS = 100_000
 MAX_LABEL_LENGTH = 200
 _NO = frozenset({"0", "false", "no", "n", "f"})
 
@@ -18,6 +19,7 @@ _NO = frozenset({"0", "false", "no", "n", "f"})
 class PersonReader:
     def __init__(self, headings: Headings) -> None:
         self._study, self._table = study, table = headings.study, headings.table
+        self._count = 0
         self._label = headings.optional("participant")
         self._factors = [headings.choices(factor, levels) for factor, levels in study.factors.items()]
         self._cells = {
@@ -34,7 +36,7 @@ class PersonReader:
         self.columns = [choices.column for choices in (*self._factors, self._status) if choices]
         self.columns += [column for column in self._standing.values() if column is not None]
 
-    def label(self, row: Row) -> str:
+    def _label_in(self, row: Row) -> str:
         """Empty where the row has none."""
         if self._label is None:
             return ""
@@ -45,6 +47,10 @@ class PersonReader:
         return label
 
     def read(self, row: Row) -> Record:
+        """Call once for each participant."""
+        self._count += 1
+        if self._count > MAX_PARTICIPANTS:
+            raise Refused(f"The file has more than {MAX_PARTICIPANTS:,} participants. Split it into several runs.")
         said = {name: "" if column is None else row.cell(column) for name, column in self._standing.items()}
         status = cast(ParticipantStatus, self._status.read(row) if self._status else "finished")
         excluded = None if is_missing(reason := from_cell(said["excluded"])) or plain_name(reason) in _NO else reason
@@ -52,7 +58,7 @@ class PersonReader:
             excluded = reason or "Marked as not usable in the imported file"
         survey = {question.name: _survey_answer(question, choices, row) for question, choices in self._survey}
         return Record(
-            label=self.label(row),
+            label=self._label_in(row),
             cell=self._cells[tuple(factor.read(row) for factor in self._factors)],
             ratings=[None] * len(self._study.probes),
             survey={name: given for name, given in survey.items() if given is not None},

@@ -15,8 +15,6 @@ from plaxium.spreadsheet import MAX_BYTES, read_table
 from plaxium.store.database import Database
 from plaxium.study.loading import LoadedStudy
 
-MAX_PARTICIPANTS = 100_000
-
 
 class Imported(NamedTuple):
     run: Run
@@ -29,8 +27,6 @@ def import_run(db: Database, file: IO[bytes], loaded: LoadedStudy, name: str, sc
         raise Refused("The file has a header, but no participants.")
     reading = Reader(loaded.study, table, scale).read()
     records = reading.records
-    if len(records) > MAX_PARTICIPANTS:
-        raise Refused(f"The file has more than {MAX_PARTICIPANTS:,} participants. Split it into several runs.")
     ratings = sum(len(record.ratings) - record.ratings.count(None) for record in records)
     simulated = sum(record.simulated for record in records)
     per_cell = max(Counter(record.cell for record in records).values())
