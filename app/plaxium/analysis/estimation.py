@@ -11,6 +11,9 @@ from plaxium_model.fitting.intervals import RESAMPLES
 from plaxium_model.models import Values
 from plaxium_model.progress import portion
 
+# With fewer, resampling understates the error, and refits wander to extreme values that take minutes to compute.
+MIN_PER_CELL = 5
+TOO_FEW = f"Intervals and cross-validation need at least {MIN_PER_CELL} participants in every cell that has any."
 PARTS = 8  # The search takes about one part of the time, and the intervals and the cross-validation the rest.
 
 
@@ -33,7 +36,9 @@ class Estimation:
         result = fits.describe_fit(fitted)
         result["fitted"] = fits.describe_scores(self.to_fit, self.model, fitted.values)
         result["predicted"] = fits.describe_scores(self.to_predict, self.model, fitted.values)
-        if self.resamples:
+        if self.resamples and any(c.ratings is not None and len(c.ratings) < MIN_PER_CELL for c in fitted.curves):
+            result |= {"intervals": None, "cross_validation": None, "notes": [TOO_FEW]}
+        elif self.resamples:
             result |= fits.describe_uncertainty(
                 fitted,
                 self.resamples,

@@ -32,6 +32,16 @@ def describe_scores(sources: Sources, model: Model, values: Values | None) -> di
     return {name: {"r": match.r, "rmse": match.rmse} for name, match in scores.items()}
 
 
+def describe_means(sources: Sources, model: Model, values: Values) -> list[dict[str, Any]]:
+    """Each mean beside its prediction, as probabilities."""
+    return [
+        {"data": name, "condition": curve.label, "position": position, "mean": mean, "predicted": predicted}
+        for name, curves in sources.items()
+        for curve, line in zip(curves, score(curves, model, values).predicted, strict=True)
+        for position, mean, predicted in zip(curve.positions.tolist(), curve.means.tolist(), line.tolist(), strict=True)
+    ]
+
+
 def describe_uncertainty(fitted: Fit, resamples: int, seed: int, progress: Progress) -> dict[str, Any]:
     """Intervals and cross-validation. Where the data are too few for one, it is None and `notes` says why."""
     result: dict[str, Any] = {"intervals": None, "cross_validation": None, "notes": []}

@@ -20,6 +20,7 @@ VARIANCE_SHARE = 0.39  # A rating's variance, as a share of the most that its me
 ALIKE_CORRELATION = 0.8  # Between probes of one block with the same prediction.
 CORRELATION_FALL = 1.2  # The share of that which is lost between a block's highest and lowest prediction.
 REPEAT_CORRELATION = 0.82  # The share that is kept between two blocks.
+LEAST_DOUBT = 0.02  # See _with_doubt.
 
 
 class SimulatedPeople:
@@ -33,7 +34,7 @@ class SimulatedPeople:
             own = [(rated, study.tasks[rated.task].scale, means) for rated, means in conditions if rated.cell == cell]
             probes = [probe for rated, _, _ in own for probe in rated.probes]
             root = np.linalg.cholesky(_correlations([means for _, _, means in own])).astype(float)
-            cuts = [_cuts(mean, scale.max - scale.min) for _, scale, means in own for mean in means]
+            cuts = [_cuts(mean, scale.max - scale.min) for _, scale, means in own for mean in _with_doubt(means)]
             self._cells.append((probes, root, cuts, [scale.min for _, scale, means in own for _ in means]))
 
     def ratings(self, per_cell: int, rng: np.random.Generator) -> Array:
@@ -43,6 +44,12 @@ class SimulatedPeople:
             leanings = root @ rng.standard_normal((len(probes), per_cell))
             people[:, probes] = np.transpose(list(map(np.searchsorted, cuts, leanings))) + lowest
         return ratings
+
+
+def _with_doubt(means: Array) -> Array:
+    """Where a model is certain of every probe, exact means would make everyone identical, and allow no ANOVA."""
+    is_certain = (np.minimum(means, 1 - means) < LEAST_DOUBT).all()
+    return means.clip(LEAST_DOUBT, 1 - LEAST_DOUBT) if is_certain else means
 
 
 def _correlations(blocks: list[Array]) -> Array:

@@ -4,23 +4,28 @@ from typing import Any, BinaryIO
 
 import click
 
-import plaxium_model
 from plaxium.analysis import fits, published
-from plaxium.analysis.model_errors import refusing_model_errors
-from plaxium.cli.model_options import given, model_options, split_words
+from plaxium.analysis.estimation import Estimation, rank_rivals, remark_on
+from plaxium.analysis.task_models import CONTENDERS
+from plaxium.cli.fit_sources import gather
+from plaxium.cli.model_options import given, parameter_options, split_words
 from plaxium.cli.terminal import echo_json, echo_table, json_option, progress_bar, seed_option
 from plaxium.errors import Refused
 from plaxium_model.fitting.intervals import MAX_RESAMPLES, MIN_RESAMPLES, RESAMPLES
 
+MODELS = {model.name: model for models in CONTENDERS.values() for model in models}
+
 
 @click.command()
+@click.argument("runs", metavar="[RUN]...", nargs=-1)
+@click.option("--task", help="Fit only this task of the runs.  [default: all their tasks together]")
 @click.option(
     "--published",
     "experiments",
     metavar="E1,E2",
     multiple=True,
     callback=split_words,
-    help="The published experiments to fit. The others are predicted.  [default, with no --means: E1,E2,E4]",
+    help="The published experiments to fit. The others are predicted.  [default, with no other data: E1,E2,E4]",
 )
 @click.option(
     "--means",
@@ -34,9 +39,15 @@ from plaxium_model.fitting.intervals import MAX_RESAMPLES, MIN_RESAMPLES, RESAMP
     metavar="NAMES",
     multiple=True,
     callback=split_words,
-    help="The parameters to estimate.  [default: all that are not given a value]",
+    help="The parameters to estimate, or none.  [default: all that are not given a value]",
 )
-@model_options
+@click.option(
+    "--model",
+    "model_name",
+    type=click.Choice(list(MODELS), case_sensitive=False),
+    help="A rival model.  [default: the task's own]",
+)
+@parameter_options(MODELS.values(), show_defaults=False)
 @click.option(
     "--resamples",
     type=click.IntRange(MIN_RESAMPLES, MAX_RESAMPLES),
@@ -48,12 +59,13 @@ from plaxium_model.fitting.intervals import MAX_RESAMPLES, MIN_RESAMPLES, RESAMP
 @click.option("--compare", is_flag=True, help="Rank all the models by cross-validated error instead.")
 @seed_option
 @json_option
-@refusing_model_errors()
 def fit(
+    runs: tuple[str, ...],
+    task: str | None,
     experiments: list[str],
     means: tuple[tuple[str, BinaryIO], ...],
     free: list[str],
-    model: plaxium_model.Model,
+    model_name: str | None,
     resamples: int,
     quick: bool,
     compare: bool,
@@ -61,73 +73,55 @@ def fit(
     as_json: bool,
     **parameters: float | None,
 ) -> None:
-    """Estimate one set of parameters from cell means, with 95% intervals and cross-validated error.
+    """Estimate one set of parameters from runs or cell means, with 95% intervals and cross-validated error.
 
     A parameter that is given a value stays at it, unless --free names it too: then the search starts there.
+    Others start at the values that a run registered, or at the published ones.
 
     \b
-    plaxium fit --published E1,E2,E4
+    plaxium fit my-run another-run
+    plaxium fit my-run --free none --rho 0.3
     plaxium fit --published E2 --free rho,alpha
     plaxium fit --means sodor-e2 means.csv
     plaxium fit --compare
     """
-    to_fit, to_predict = _sources(experiments, means)
-    values = given(parameters)
+    data, values = gather(runs, task, means, experiments), given(parameters)
     if compare:
-        if free or values or model is not plaxium_model.FRAMES_MODEL:
+        if free or values or model_name:
             raise Refused(
                 "--compare estimates every parameter of every model, so it takes no --model, --free or value."
             )
         with progress_bar("Comparing the models") as progress:
-            rivals = plaxium_model.compare(fits.pooled(to_fit), progress=progress)
-        (echo_json if as_json else _echo_rivals)({"rivals": [fits.describe_rival(rival) for rival in rivals]})
+            result = rank_rivals(data.to_fit, data.contenders, progress)
+    else:
+        model = data.model_named(model_name)
+        names = [name.lower().replace("-", "_") for name in free] or [n for n in model.defaults if n not in values]
+        names = [] if names == ["none"] else names
+        values = data.registered_values(model, [*names, *values]) | values
+        wanted = resamples if names and not quick else None
+        with progress_bar("Fitting") as progress:
+            result = Estimation(model, names, values, data.to_fit, data.to_predict, wanted, seed)(progress)
+        if not names:
+            result["means"] = fits.describe_means(data.to_fit, model, values)
+    result |= {"participants": data.count("n"), "simulated": data.count("simulated")}
+    if as_json:
+        echo_json(result)
         return
-
-    names = [name.lower().replace("-", "_") for name in free] or [name for name in model.defaults if name not in values]
-    with progress_bar("Fitting") as progress:
-        fitted = plaxium_model.fit(fits.pooled(to_fit), model, names, values, progress)
-    result = fits.describe_fit(fitted)
-    result["fitted"] = fits.describe_scores(to_fit, model, fitted.values)
-    result["predicted"] = fits.describe_scores(to_predict, model, fitted.values)
-    if not quick:
-        with progress_bar("Resampling and cross-validating") as progress:
-            result |= fits.describe_uncertainty(fitted, resamples, seed, progress)
-    (echo_json if as_json else _echo_fit)(result)
-
-
-def _sources(experiments: list[str], means: tuple[tuple[str, BinaryIO], ...]) -> tuple[fits.Sources, fits.Sources]:
-    """The curves to fit, and the curves only to predict."""
-    own = {file.name: _read_means(study, file) for study, file in means}
-    if len(own) < len(means):
-        raise Refused("--means names the same file twice.")
-    chosen = [name.upper() for name in experiments] or ([] if own else list(published.MODELLED))
-    others = [name for name in published.EXPERIMENTS if chosen and name not in chosen]
-    return own | published.curves_by_experiment(chosen), published.curves_by_experiment(others)
-
-
-def _read_means(study: str, file: BinaryIO) -> list[plaxium_model.Curve]:
-    from plaxium.analysis.cell_means import read_cell_means  # Study files are slow to import.
-    from plaxium.study.loading import load_study
-
-    loaded = load_study(study)
-    try:
-        return read_cell_means(loaded.study, file)
-    except Refused as refusal:
-        raise Refused(f"{file.name}: {refusal}") from refusal
+    (_echo_rivals if compare else _echo_fit)(result)
+    for name, n in result["participants"].items():
+        simulated = result["simulated"][name]
+        click.echo(f"{name}: {n:,} participants" + (f", of whom {simulated:,} simulated" if simulated else ""))
 
 
 def _echo_fit(result: dict[str, Any]) -> None:
-    intervals = result.get("intervals") or {}
-    rows = []
-    for name, value in result["parameters"].items():
-        remark = "" if name in result["free"] else "fixed"
-        if name in result["undetermined"]:
-            remark = "not estimated: it changes none of these predictions"
-        elif name in result["at_bound"]:
-            remark = "at the edge of its range"
-        rows.append(
-            (name, float(value), "{:.3f} to {:.3f}".format(*intervals[name]) if name in intervals else "", remark)
-        )
+    if means := result.get("means"):
+        echo_table(list(means[0]), [list(row.values()) for row in means])
+        click.echo()
+    intervals = {name: "{:.3f} to {:.3f}".format(*edges) for name, edges in (result.get("intervals") or {}).items()}
+    rows = [
+        (name, float(value), intervals.get(name, ""), remark_on(name, result))
+        for name, value in result["parameters"].items()
+    ]
     echo_table(["parameter", "value", "95% interval" if intervals else "", ""], rows)
     click.echo()
     roles = ("fitted", "predicted")

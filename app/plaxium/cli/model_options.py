@@ -1,22 +1,32 @@
 """Options that the model commands share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import click
 
-from plaxium_model import FRAMES_MODEL, MODELS
+from plaxium_model import FRAMES_MODEL, MODELS, Model
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def parameter_options(models: Iterable[Model], show_defaults: bool) -> Callable[[Function], Function]:
+    """Add an option for each parameter of any of the models. The command takes those as `**parameters`."""
+    parameters = {parameter.name: parameter for model in models for parameter in model.parameters}
+
+    def add(command: Function) -> Function:
+        for name, parameter in reversed(parameters.items()):
+            meaning = parameter.label.rpartition(": ")[2]
+            text = f"{meaning[0].upper()}{meaning[1:]}." + (f"  [default: {parameter.default:g}]" * show_defaults)
+            command = click.option(f"--{name.replace('_', '-')}", type=float, help=text)(command)
+        return command
+
+    return add
+
+
 def model_options(command: Function) -> Function:
-    """Add --model, and an option for each parameter of any model. The command takes those as `**parameters`."""
-    parameters = {parameter.name: parameter for model in MODELS.values() for parameter in model.parameters}
-    for name, parameter in reversed(parameters.items()):
-        meaning = parameter.label.rpartition(": ")[2]
-        text = f"{meaning[0].upper()}{meaning[1:]}.  [default: {parameter.default:g}]"
-        command = click.option(f"--{name.replace('_', '-')}", type=float, help=text)(command)
+    """Add --model, for the frames model and its rivals, and their parameters."""
+    command = parameter_options(MODELS.values(), show_defaults=True)(command)
     return click.option(
         "--model",
         type=click.Choice(list(MODELS), case_sensitive=False),

@@ -5,7 +5,7 @@ import re
 from plaxium.errors import Refused
 
 MAX_EXAMPLES = 200
-MAX_CHARACTERS = 2000
+MAX_CHARACTERS = 600  # They travel in the address, whose length servers limit.
 
 
 def read_examples(text: str) -> list[str]:

@@ -1,16 +1,14 @@
 """Simulates studies of rising size, and tests each as a real run is tested."""
 
 import math
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from plaxium.analysis.anova_designs import AnovaDesign, find_term
 from plaxium.analysis.noise import SimulatedPeople
-from plaxium.analysis.planning.power import Power, crossing
+from plaxium.analysis.planning.power import Power, crossing, try_sizes
 from plaxium.analysis.planning.truth import effect_size, published_truth
 from plaxium.analysis.predictions import predict_study
 from plaxium.analysis.ratings import Ratings
@@ -20,11 +18,7 @@ from plaxium.study.schema import Study
 from plaxium_model import Progress
 from plaxium_model.progress import portion
 
-SIZES = (5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160, 225, 320, 450, 640, 1000)  # people a cell
 MIN_STUDIES, MAX_STUDIES = 50, 5000
-BATCH = 25
-CLEAR_Z = 3.5  # A size whose share is this many standard errors from the target needs no more studies.
-NO_EFFECT = 1e-6  # in rating points
 
 
 @dataclass(frozen=True)
@@ -56,28 +50,24 @@ class Plan:
     def _estimate(self, source: str, means: list[list[float]], progress: Progress) -> dict[str, Any]:
         design, term = find_term(self.study, self.effect)
         size = effect_size(design, term, means)
-        # Where there is no effect to find, a study succeeds by giving evidence against it.
-        sign = 1 if size > NO_EFFECT else -1
-        draw = partial(_log_bf, design, term, SimulatedPeople(self.study, means), np.random.default_rng(self.seed))
-        tried: list[Power] = []
-        for per_cell in SIZES:
-            # Nobody knows how many sizes it will take, so the bar allows for four more than are done.
-            step = portion(progress, len(tried), min(len(tried) + 4, len(SIZES)))
-            tried.append(self._power(lambda n: sign * draw(n), per_cell, step))
-            if tried[-1].interval()[0] >= self.power or tried[-1].share == 1:
-                break
-        progress(1, 1)
-        return self._describe(design, term, tried) | {"means": source, "effect_size": size if sign > 0 else 0}
+        people, rng = SimulatedPeople(self.study, means), np.random.default_rng(self.seed)
 
-    def _power(self, log_bf: Callable[[int], float], per_cell: int, progress: Progress) -> Power:
-        threshold, found = math.log(self.bayes_factor), np.array([])
-        while True:
-            found = np.append(found, [log_bf(per_cell) for _ in range(min(BATCH, self.studies - len(found)))])
-            power = Power(per_cell, len(found), int((found >= threshold).sum()), int((found <= -threshold).sum()))
-            progress(len(found), self.studies)
-            lower, upper = power.interval(CLEAR_Z)
-            if len(found) == self.studies or not lower < self.power < upper:
-                return power
+        def verdict(per_cell: int) -> int:
+            try:
+                log_bf = (
+                    design.anova(Ratings.made_up(self.study, people.ratings(per_cell, rng)))
+                    .effects[term]
+                    .log_bf_matched
+                )
+            except TooLittleData:
+                return 0
+            if abs(log_bf) < math.log(self.bayes_factor):
+                return 0
+            # Where there is no effect to find, a study succeeds by giving evidence against it.
+            return 1 if (log_bf > 0) == (size > 0) else -1
+
+        tried = try_sizes(verdict, self.power, self.studies, progress)
+        return self._describe(design, term, tried) | {"means": source, "effect_size": size}
 
     def _describe(self, design: AnovaDesign, term: str, tried: list[Power]) -> dict[str, Any]:
         sizes = [one.per_cell for one in tried]
@@ -93,12 +83,3 @@ class Plan:
             "per_cell_interval": [crossing(sizes, edge, self.power) for edge in (upper, lower)],
             "sizes": [asdict(one) | {"share": one.share, "interval": one.interval()} for one in tried],
         }
-
-
-def _log_bf(design: AnovaDesign, term: str, people: SimulatedPeople, rng: np.random.Generator, per_cell: int) -> float:
-    """Of one simulated study, by matched models. One that supports no number is inconclusive."""
-    ratings = Ratings.made_up(design.study, people.ratings(per_cell, rng))
-    try:
-        return design.anova(ratings).effects[term].log_bf_matched
-    except TooLittleData:
-        return 0

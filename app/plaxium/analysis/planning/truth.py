@@ -33,4 +33,4 @@ def effect_size(design: AnovaDesign, term: str, means: list[list[float]]) -> flo
     for axis, name in enumerate(factors):
         average = part.mean(axis=axis, keepdims=True)
         part = part - average if name in term.split(":") else average
-    return float(np.sqrt(np.mean(part**2)))
+    return round(float(np.sqrt(np.mean(part**2))), 6)  # so that no effect is exactly 0

@@ -48,7 +48,7 @@ def answer(estimate: dict[str, Any]) -> str:
 
 def effect_in_words(estimate: dict[str, Any]) -> str:
     if estimate["effect_size"]:
-        return f"The effect is {estimate['effect_size']:.2g} rating points (root mean square)."
+        return f"The effect is {estimate['effect_size']:#.2g} rating points (root mean square)."
     return "There is no such effect in these means, so this is a plan for evidence against it."
 
 

@@ -16,9 +16,9 @@ from plaxium.web.admin.redraw import redrawn_page
 pages = Blueprint("explorer", __name__)
 
 
-@pages.get("/explorer", defaults={"name": "frames"})
+@pages.get("/explorer")
 @pages.get(f"/explorer/<any({', '.join(LESSONS)}):name>")
-def show(name: str) -> ResponseReturnValue:
+def show(name: str = "frames") -> ResponseReturnValue:
     lesson, model = LESSONS[name], CONTENDERS[name][0]
 
     def question_of(preset: Preset) -> Question:
