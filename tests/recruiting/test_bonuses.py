@@ -91,7 +91,7 @@ def test_a_time_out_never_pays_twice(finishers, plaxium, researcher, monkeypatch
     assert "need to settle: 2" in researcher.get("/admin/runs/run").text
     plaxium("prolific", "settle", "run", "--paid", "--yes")
     plaxium(*PAY, fails=True)
-    assert finishers.calls.count("pay") <= 1
+    assert finishers.calls.count("pay") <= 1  # on a busy machine, the one request may still be on its way
     assert "need to settle" not in researcher.get("/admin/runs/run").text
 
 

@@ -134,7 +134,7 @@ def test_the_launch_page_shows_only_the_chosen_recruiters_options(server, dashbo
     expect(dashboard.get_by_text("30 September 2026")).to_be_visible()
     dashboard.get_by_role("radio", name="Prolific").check()
     expect(dashboard.get_by_text("30 September 2026")).to_be_hidden()
-    shown = dashboard.locator(".options input:visible").evaluate_all("inputs => inputs.map((input) => input.name)")
+    shown = dashboard.locator(".options [name]:visible").evaluate_all("inputs => inputs.map((input) => input.name)")
     assert shown == ["prolific-reward", "prolific-minutes", "prolific-currency"]
     dashboard.get_by_label("Name of the run").fill("run")
     dashboard.get_by_role("button", name="Launch").click()

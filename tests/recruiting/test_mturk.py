@@ -70,7 +70,7 @@ def test_finishers_on_any_page_are_approved_and_given_a_bonus_once(posted, plaxi
         arrive(worker(name)).finish()
         posted.submit(name)
     posted.faults |= {"ListAssignmentsForHIT": ["throttle", "down"], "SendBonus": ["throttle", "lost"]}
-    assert "check: 120, approve: 2" in plaxium("mturk", "status", "run").stdout
+    assert "120 to check, 2 to approve" in plaxium("mturk", "status", "run").stdout
     assert "Approved 2 people, $2.50" in plaxium("mturk", "approve", "run", "--yes").stdout
     plaxium("mturk", "approve", "run", "--yes", fails=True)
     assert [row["WorkerId"] for row in posted.assignments if row["AssignmentStatus"] == "Approved"] == ["AONE", "ATWO"]

@@ -58,7 +58,7 @@ def test_the_csv_file_gives_the_same_advice_without_a_token(mismatched, plaxium,
         assert advice(plaxium, "--csv", file) == from_api
     upload = (io.BytesIO(clean.encode()), "export.csv")
     assert (
-        "check: 4, ask to return: 2" in researcher.submit("/admin/runs/run/recruitment/submissions", file=upload).text
+        "4 to check, 2 to be returned" in researcher.submit("/admin/runs/run/recruitment/submissions", file=upload).text
     )
     file.write_text("id,rating\na,1")
     assert "Download demographic data" in plaxium("prolific", "reconcile", "run", "--csv", file, fails=True).stderr

@@ -90,7 +90,7 @@ def echo_payments(db: Database, run: Run) -> None:
     if totals := ledger.totals(db, run):
         click.echo()
         rows = [(total.kind, total.status, total.entries, money(total.cents, currency_of(run))) for total in totals]
-        echo_table(("payments", "status", "number", "amount"), rows)
+        echo_table(("for", "status", "payments", "amount"), rows)
     echo_warnings(db, run.name)
 
 

@@ -36,6 +36,6 @@ def offer_approvals(
 
     notes = [
         f"Each gets {money(cents, currency_of(run))}, from the money that was set aside when the study was posted.",
-        f"The review's advice: {summary(advice)}. Nobody is rejected.",
+        f"The review found {summary(advice)}. Nobody is rejected.",
     ]
     return Offer(f"Approve {amount(len(due))}?", notes, accept, due)

@@ -48,11 +48,11 @@ def bonuses_due(db: Database, run: Run, name: str, listed: bytes | None, each: s
     name = name.strip().lower() or DEFAULT_NAME
     if not re.fullmatch(r"[\w -]{1,20}", name):
         raise Refused("A bonus's name is up to 20 letters, digits, spaces and hyphens.")
-    if bool(listed) == bool(each):
+    if (listed is not None) == bool(each):
         raise Refused("Give either a list of IDs and amounts, or one amount for every finisher.")
     with db.read() as connection:
         known, sent = people_of(connection, run), ledger.statuses(connection, run, "bonus")
-    if listed:
+    if listed is not None:
         wanted = read_bonus_list(listed, known, currency_of(run))
     else:
         cents = read_cents(each or "", currency_of(run))
@@ -62,7 +62,7 @@ def bonuses_due(db: Database, run: Run, name: str, listed: bytes | None, each: s
     if not due:
         if any(sent[_key(name, person)] != "done" for person in wanted):
             raise Refused("This bonus was sent, and no clear answer has come. Do not pay it again: settle it first.")
-        already = f"Everyone here was already sent the bonus named `{name}`. A further bonus needs another name."
+        already = f"Everyone here was already sent the bonus named “{name}”. A further bonus needs another name."
         raise Refused(already if wanted else "There is nobody to pay.")
     return Bonuses(name, due, len(wanted) - len(due))
 
@@ -74,7 +74,7 @@ def offer_bonuses(db: Database, run: Run, due: Bonuses, batches: list[Batch], *n
     def accept() -> str:
         for batch in batches:
             charges = [ledger.Charge(_key(due.name, p), due.cents[p], p.id) for p in batch.people]
-            with ledger.spending(db, run, "bonus", charges, f"bonus `{due.name}` of {amount(batch.people)}"):
+            with ledger.spending(db, run, "bonus", charges, f"bonus “{due.name}” of {amount(batch.people)}"):
                 batch.pay()
         return f"Paid {amount(everyone)}."
 
@@ -91,7 +91,7 @@ def unsure_bonuses(db: Database, run: Run) -> Mapping[str, str]:
         keys = [key for key, status in ledger.statuses(connection, run, "bonus").items() if status == "unsure"]
         ids = {person.label: person.recruiter_id for person in people_of(connection, run).values()} if keys else {}
     parts = {key: key.partition(":") for key in sorted(keys)}
-    return {key: f"`{name}` for {ids.get(label, 'someone erased')}" for key, (name, _, label) in parts.items()}
+    return {key: f"“{name}” for {ids.get(label, 'someone erased')}" for key, (name, _, label) in parts.items()}
 
 
 def offer_to_settle(db: Database, run: Run, paid: bool, only: str | None = None) -> Offer:

@@ -11,7 +11,14 @@ from plaxium.runs.run import Run
 from plaxium.store.database import Database
 
 Action = Literal["approve", "ask to return", "check", "wait", "nothing"]
-ACTIONS: tuple[Action, ...] = ("check", "ask to return", "approve", "wait", "nothing")  # the most pressing first
+# The most pressing first, each as a summary counts it.
+ACTIONS: dict[Action, str] = {
+    "check": "to check",
+    "ask to return": "to be returned",
+    "approve": "to approve",
+    "wait": "to wait for",
+    "nothing": "settled",
+}
 
 AWAITING = {"AWAITING REVIEW", "SUBMITTED"}
 PAID = {"APPROVED", "PARTIALLY APPROVED"}
@@ -64,12 +71,15 @@ def review(
                 verdict = _verdict(submission, theirs, person, approval)
             advice.append(Advice(submission, person, *verdict))
     advice += _without_submission(person for key, person in people.items() if key not in by_person)
-    return sorted(advice, key=lambda entry: (ACTIONS.index(entry.action), entry.submission.recruiter_id.lower()))
+    return sorted(advice, key=lambda entry: ([*ACTIONS].index(entry.action), entry.submission.recruiter_id.lower()))
 
 
 def summary(advice: Sequence[Advice]) -> str:
     counts = Counter(entry.action for entry in advice)
-    return ", ".join(f"{action}: {counts[action]}" for action in ACTIONS if counts[action]) or "no submissions"
+    return (
+        ", ".join(f"{counts[action]} {words}" for action, words in ACTIONS.items() if counts[action])
+        or "no submissions"
+    )
 
 
 def _verdict(

@@ -31,7 +31,7 @@ class Prolific(PayingRecruiter):
     quiz_attempts = 2  # Prolific's policy: at least two, with the instructions at hand, and then a return
     least_hourly_cents: ClassVar[dict[Currency, int]] = {"GBP": 600, "USD": 800}
 
-    currency: Currency = Field("GBP", title="Currency", description="That of your Prolific workspace: GBP or USD.")
+    currency: Currency = Field("GBP", title="Currency", description="That of your Prolific workspace.")
     finished_code: str = _code("Code for finishers")
     declined_code: str = _code("Code for those who decline")
     failed_quiz_code: str = _code("Code for those who fail the quiz")

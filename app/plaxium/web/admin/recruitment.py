@@ -49,7 +49,7 @@ def _create(db: Database, run: Run) -> str:
 
 
 def _bonus(db: Database, run: Run) -> Offer:
-    due = bonuses_due(db, run, _typed("bonus_name"), _typed("listed").encode(), _typed("each"))
+    due = bonuses_due(db, run, _typed("bonus_name"), _typed("listed").encode() or None, _typed("each"))
     return paying.offer_to_pay(db, run, due)
 
 
@@ -106,7 +106,8 @@ def submissions(name: str) -> ResponseReturnValue:
 def _tab(name: str, error: str = "") -> str:
     db = current_db()
     run = find_run(db, name)
-    values: dict[str, Any] = {"trial": run.recruiter.trial_query.format(1_000_000 + secrets.randbelow(9_000_000))}
+    made_up_id = 10**8 + secrets.randbelow(10**8)  # too long to be anybody's survey code
+    values: dict[str, Any] = {"trial": run.recruiter.trial_query.format(made_up_id)}
     if run.recruiter_name == "sona":
         values |= {"credits": credits_of(db, run), "has_url": credit_url(db, run) is not None}
     if run.recruiter_name == "prolific":
