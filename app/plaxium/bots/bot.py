@@ -27,8 +27,9 @@ class Bot:
         self.token: str | None = None
         self.outcome: str | None = None
 
-    def take_part(self) -> None:
+    def take_part(self, after_s: float = 0) -> None:
         try:
+            self.browser.wait(after_s)
             self.outcome = self._go_through()
         except GaveUp as cause:
             self.outcome = f"gave up ({cause})"

@@ -29,7 +29,7 @@ class GaveUp(Exception):
 class Traffic:
     latencies_s: list[float] = field(default_factory=list)
     retries: Counter[str] = field(default_factory=Counter)  # by cause
-    received_bytes: int = 0  # bodies, as sent
+    received_bytes: int = 0  # as sent, with headers
 
 
 class Browser:
@@ -91,5 +91,7 @@ class Browser:
             return self._send(path, form)
         body = reply.read()
         self.traffic.latencies_s.append(time.perf_counter() - started)
-        self.traffic.received_bytes += len(body)
+        self.traffic.received_bytes += len(body) + sum(
+            len(f"{name}: {value}\r\n") for name, value in reply.getheaders()
+        )
         return reply.status, gzip.decompress(body) if reply.getheader("Content-Encoding") == "gzip" else body

@@ -14,6 +14,8 @@ from plaxium.errors import Refused
 from plaxium.runs.run import Run, registered_prediction
 from plaxium.store.database import Database
 
+ARRIVALS_PER_S = 50  # until all that are wanted at once are under way
+
 
 class Crowd:
     def __init__(
@@ -24,14 +26,18 @@ class Crowd:
         with db.read() as connection:
             prediction = registered_prediction(connection, run)
         ratings = SimulatedPeople(run.study, prediction).ratings(count, np.random.default_rng()).swapaxes(0, 1)
-        self._stopped = Event()
+        self._stopped, self._arrival_gap_s = Event(), 0 if pace_s == 0 else 1 / ARRIVALS_PER_S
         self.bots = [Bot(db, run, Browser(url, self._stopped, fetches_files), its, pace_s) for its in ratings]
 
     def go(self, at_once: int, progress: Callable[[int, int], None] = lambda *_: None) -> None:
         """`progress(done, total)` counts bots."""
         with ThreadPoolExecutor(at_once) as threads:
             try:
-                for done, bot in enumerate(as_completed([threads.submit(bot.take_part) for bot in self.bots]), 1):
+                going = [
+                    threads.submit(bot.take_part, number * self._arrival_gap_s if number < at_once else 0)
+                    for number, bot in enumerate(self.bots)
+                ]
+                for done, bot in enumerate(as_completed(going), 1):
                     bot.result()
                     progress(done, len(self.bots))
             finally:

@@ -1,0 +1,105 @@
+"""A real server on a new SQLite database, for benchmarks/serving.py. CPU time is read from /proc, so it needs Linux."""
+
+import os
+import re
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+from sqlalchemy import delete, insert, literal, select
+
+from plaxium.analysis.jobs.records import list_jobs
+from plaxium.bots.crowd import Crowd
+from plaxium.runs.places import recount
+from plaxium.runs.run import find_run
+from plaxium.settings import Settings
+from plaxium.store.database import open_database
+from plaxium.store.tables import answers, participants, plans
+from plaxium_model import FRAMES_MODEL
+
+PLAXIUM = (sys.executable, "-m", "plaxium")
+PASSWORD = secrets.token_urlsafe()
+
+
+@contextmanager
+def serving():
+    """`plaxium serve` with its defaults, and a pilot of sodor-e2 that five bots have finished."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with TemporaryDirectory() as home:
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("PLAXIUM_")}
+        environment |= {"PLAXIUM_HOME": home, "PLAXIUM_ADMIN_PASSWORD": PASSWORD}
+        launch = ("launch", "sodor-e2", "--name", "run", "--per-cell", "100000", "--pilot")
+        subprocess.run([*PLAXIUM, *launch], env=environment, check=True, capture_output=True)
+        process = subprocess.Popen([*PLAXIUM, "serve", "--port", str(port)], env=environment, stdout=subprocess.DEVNULL)
+        try:
+            yield Rig(process, Path(home), f"http://127.0.0.1:{port}")
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.wait()
+
+
+class Rig:
+    def __init__(self, process, home, url):
+        self.pid, self.url, self.db = process.pid, url, open_database(Settings(home))
+        self.run = find_run(self.db, "run")
+        while process.poll() is None:
+            with suppress(httpx.TransportError):
+                httpx.get(f"{url}/healthz", trust_env=False, timeout=60)
+                break
+            time.sleep(0.1)
+        self.send(1, at_once=1)
+        self.send(4, at_once=4)
+
+    def cpu_s(self):
+        """User and system time of the server and its workers."""
+        pids = [self.pid, *Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()]
+        fields = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids)
+        return sum(int(ticks) for its in fields for ticks in its[11:15]) / os.sysconf("SC_CLK_TCK")
+
+    def send(self, bots, at_once, pace_s=0, fetches_files=False):
+        """The crowd, once it is through, and the server's CPU ms for each stored screen."""
+        crowd, before_s = Crowd(self.db, self.run, self.url, bots, pace_s, fetches_files), self.cpu_s()
+        crowd.go(at_once)
+        return crowd, 1000 * (self.cpu_s() - before_s) / crowd.answers
+
+    def hold_exactly(self, people):
+        """Removes the latest participants, or adds copies of the first five with their plans and all their answers."""
+        with self.db.write() as connection:
+            mine = select(participants).where(participants.c.run_id == self.run.id).order_by(participants.c.id)
+            rows = connection.execute(mine).all()
+            connection.execute(delete(participants).where(participants.c.id.in_([row.id for row in rows[people:]])))
+            for _, model in zip(range(people - len(rows)), cycle(rows[:5]), strict=False):
+                copy = model._asdict() | {name: secrets.token_hex(12) for name in ("label", "token", "completion_code")}
+                del copy["id"]
+                new_id = connection.scalar(insert(participants).returning(participants.c.id), copy)
+                for table in (plans, answers):
+                    its = select(literal(new_id), *list(table.c)[1:]).where(table.c.participant_id == model.id)
+                    connection.execute(insert(table).from_select(list(table.c), its))
+            for cell in range(len(self.run.study.cells)):
+                recount(connection, self.run.id, cell)
+
+    def watch(self, stopped):
+        """A researcher who reloads three tabs every 3 s, and starts a new fit when one ends. Returns what they did."""
+        with httpx.Client(base_url=f"{self.url}/admin", trust_env=False, timeout=60, follow_redirects=True) as client:
+            token = {"csrf_token": re.search(r'name="csrf_token" value="([^"]+)"', client.get("/login").text)[1]}
+            client.post("/login", data=token | {"password": PASSWORD}).raise_for_status()
+            pages = fits = 0
+            while not stopped.is_set():
+                if not any(job.status == "running" for job in list_jobs(self.db, "fit", self.run.id)):
+                    free = {"free": list(FRAMES_MODEL.defaults)}
+                    client.post("/runs/run/model/fit", data=token | free).raise_for_status()
+                    fits += 1
+                for tab in ("", "/statistics", "/participants"):
+                    client.get(f"/runs/run{tab}").raise_for_status()
+                    pages += 1
+                stopped.wait(3)
+        return f"{pages} dashboard pages, {fits} fits started"

@@ -1,0 +1,48 @@
+# Plaxium on PostgreSQL, behind automatic HTTPS. Settings go in .env: see docs/deploying.md.
+name: plaxium
+
+x-service: &service
+  restart: unless-stopped
+  logging: { driver: local } # rotated, so that logs cannot fill the disk
+
+services:
+  plaxium:
+    <<: *service
+    build: .
+    init: true
+    env_file: .env
+    environment:
+      PLAXIUM_DATABASE_URL: postgresql://plaxium@database/plaxium
+      PGPASSWORD: ${DATABASE_PASSWORD:?Set it in .env to a long random value}
+      PLAXIUM_PROXIES: "1"
+    volumes: [files:/data]
+    stop_grace_period: 20s
+    depends_on:
+      database: { condition: service_healthy }
+
+  database:
+    <<: *service
+    image: postgres:17
+    command: [postgres, -c, log_error_verbosity=terse] # fuller errors quote participants' rows
+    environment:
+      POSTGRES_USER: plaxium
+      POSTGRES_PASSWORD: ${DATABASE_PASSWORD:?Set it in .env to a long random value}
+    volumes: [database:/var/lib/postgresql/data]
+    shm_size: 256mb
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=plaxium]
+      interval: 3s
+      retries: 40
+
+  https:
+    <<: *service
+    image: caddy:2
+    environment:
+      PLAXIUM_PUBLIC_URL: ${PLAXIUM_PUBLIC_URL:?Set it in .env, such as https://study.example.org}
+    ports: ["80:80", "443:443", "443:443/udp"]
+    volumes: [./Caddyfile:/etc/caddy/Caddyfile:ro, certificates:/data]
+
+volumes:
+  files:
+  database:
+  certificates:
