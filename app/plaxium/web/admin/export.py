@@ -23,7 +23,7 @@ def download(name: str, format_: str) -> Response:
     export = Export(find_run(current_db(), name), format_, *asked)
     file = finished_export(current_db(), export)
     media_type = "application/zip" if format_ == "bundle" else "text/csv"
-    reply = send_file(file, media_type, as_attachment=True, download_name=export.file_name)
+    reply = send_file(file, media_type, as_attachment=True, download_name=export.file_name, conditional=False)
     reply.content_length = os.fstat(file.fileno()).st_size  # so that a browser knows a broken download for one
     reply.headers["Cache-Control"] = "no-store"
     return reply
