@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 
 from plaxium.store.tables import participants
 from tests.people import Participant
-from tests.recruiting.conftest import SANDBOX, fail_quiz, worker
+from tests.recruiting.conftest import SANDBOX, STUDY, fail_quiz, worker
 
 IDS = {
     "link": "pid={}",
@@ -78,6 +78,15 @@ def test_prolifics_quiz_offers_the_instructions_and_hides_the_finishers_code(sta
     page = arrive("PROLIFIC_PID=a").go_to("quiz").page.html
     assert "A robot collects rocks." in page
     assert "WELLDONE" not in page
+
+
+def test_each_of_two_quizzes_allows_two_attempts(launch, arrive, tmp_path):
+    quiz = re.search(r'\[\[blocks]]\nkind = "page".*?right = 1 }]\n\n', STUDY.read_text(), re.DOTALL)[0]
+    (study := tmp_path / "two.toml").write_text(STUDY.read_text().replace(quiz, quiz + quiz.replace("story", "sequel")))
+    launch(study, "--recruiter", "prolific")
+    person = arrive("PROLIFIC_PID=a").go_to("quiz").post().go_to("quiz").go_on()
+    assert person.go_to("quiz").post().page.step == "quiz_failed"
+    assert person.go_to("quiz").post().page.step == "failed_quiz"
 
 
 def test_only_someone_who_finished_before_withdrawing_keeps_the_finishers_code(start, arrive, client):

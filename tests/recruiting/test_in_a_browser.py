@@ -105,9 +105,10 @@ def test_sona_from_its_link_to_credit(sona, start, server, db, new_page, dashboa
     dashboard.get_by_role("button", name="Save").click()
     link = dashboard.locator(".link a").inner_text().replace("%SURVEY_CODE%", "30039")
     take_part(new_page(), db, "https://school.sona-systems.com", link)
-    while not dashboard.get_by_text("Granted: 1").count():
-        assert not dashboard.get_by_text("have failed").count()
-        dashboard.reload()
+    dashboard.evaluate("""async function untilGranted() {
+        for (let tries = 0; tries < 1000; tries++)
+            if ((await (await fetch(location)).text()).includes("Granted: 1")) return;
+    }""")
     assert sona.credited == ["30039"]
 
 

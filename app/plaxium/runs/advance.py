@@ -41,7 +41,7 @@ def advance(db: Database, visit: Visit, form: Form) -> Visit | None:
 
     response = read_response(visit, form)
     answer = _answer_row(visit, form, response)
-    moved = _moved(visit, response, answer)
+    moved = _moved(db, visit, response, answer)
     changes = {"cursor": moved.cursor, "turn": moved.turn, "quiz_failures": moved.quiz_failures, "flags": moved.flags}
     where = {"who": visit.id, "old_turn": visit.turn, "old_status": visit.status}
     with db.write() as connection:
@@ -74,7 +74,7 @@ def _answer_row(visit: Visit, form: Form, response: Response) -> dict[str, Any]:
     }
 
 
-def _moved(visit: Visit, response: Response, answer: dict[str, Any]) -> Visit:
+def _moved(db: Database, visit: Visit, response: Response, answer: dict[str, Any]) -> Visit:
     step, value = visit.plan.steps[visit.cursor], response.value or {}
     block = visit.cell.blocks[step.block]
     cursor, failures, status = visit.cursor + 1, visit.quiz_failures, visit.status
@@ -85,7 +85,7 @@ def _moved(visit: Visit, response: Response, answer: dict[str, Any]) -> Visit:
             cursor += 1  # over the failure screen
         else:
             failures += 1
-            status = "failed_quiz" if failures == visit.run.settings.quiz_attempts else status
+            status = "failed_quiz" if _is_last_attempt(db, visit) else status
     opened: tuple[int, ...] = ()
     if cursor == len(visit.plan.steps):
         status = "finished"
@@ -105,6 +105,16 @@ def _moved(visit: Visit, response: Response, answer: dict[str, Any]) -> Visit:
         seen_at=answer["answered_at"],
         opened_boxes=opened,
     )
+
+
+def _is_last_attempt(db: Database, visit: Visit) -> bool:
+    """Each quiz has its own attempts: Prolific requires two at every one."""
+    limit, block = visit.run.settings.quiz_attempts, visit.plan.steps[visit.cursor].block
+    if limit is None:
+        return False
+    at_this_quiz = (answers.c.participant_id == visit.id, answers.c.block == block, answers.c.kind == "quiz")
+    with db.read() as connection:
+        return 1 + connection.execute(select(func.count()).where(*at_this_quiz)).scalar_one() >= limit
 
 
 def _end(connection: Connection, visit: Visit) -> Visit:
