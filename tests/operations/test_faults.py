@@ -32,7 +32,7 @@ def test_a_killed_server_loses_no_acknowledged_answer(serve, db, link):
 
 
 def test_graceful_restarts_lose_nobody(serve, db, link):
-    server = serve()
+    server = serve(PLAXIUM_ADMIN_PASSWORD="")  # so it uses the database just before it forks, to make a password
     with under_load(db, server.url) as crowd:
         old = server.workers
         server.process.send_signal(signal.SIGHUP)

@@ -48,9 +48,9 @@ class Browser:
                 self._cached.add(file)
         return Page(html)
 
-    def fetch(self, path: str, form: dict[str, str] | None = None) -> bytes:
+    def fetch(self, path: str, form: dict[str, str] | None = None, patience_s: float = PATIENCE_S) -> bytes:
         """The server ignores an answer that it already holds, so trying again is always safe."""
-        deadline, pause_s = time.monotonic() + PATIENCE_S, 0.4
+        deadline, pause_s = time.monotonic() + patience_s, 0.4
         while True:
             try:
                 status, body = self._send(path, form)
@@ -63,7 +63,7 @@ class Browser:
                     return body
                 if status < 500 and status not in (408, 429):
                     raise GaveUp(cause)
-            if time.monotonic() > deadline:
+            if time.monotonic() >= deadline:
                 raise GaveUp(cause)
             self.traffic.retries[cause] += 1
             self.wait(pause_s * random.uniform(0.5, 1))

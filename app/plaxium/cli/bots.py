@@ -1,10 +1,12 @@
 """`plaxium bots`."""
 
 import time
+from contextlib import closing
+from threading import Event
 
 import click
-import httpx
 
+from plaxium.bots.browser import Browser, GaveUp
 from plaxium.bots.crowd import Crowd
 from plaxium.cli.installation import connect
 from plaxium.cli.terminal import progress_bar
@@ -34,9 +36,10 @@ def bots(run: str, count: int, url: str | None, at_once: int, pace: float | None
     url = read_origin(url, "--url") if url else Settings.from_environment().base_url
     crowd = Crowd(db, find_run(db, run), url, count, pace)
     try:
-        httpx.get(f"{url}/healthz", trust_env=False).raise_for_status()
-    except httpx.HTTPError as error:
-        raise Refused(f"No Plaxium answers at {url}. Start `plaxium serve`, or give its address with --url.") from error
+        with closing(Browser(url, Event())) as browser:
+            browser.fetch("/healthz", patience_s=0)
+    except GaveUp as cause:
+        raise Refused(f"No Plaxium answers at {url} ({cause}). Start `plaxium serve`, or give its --url.") from cause
 
     allow_many_connections()
     started = time.monotonic()

@@ -1,7 +1,12 @@
 """The database that commands work on."""
 
-import click
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+import click
+from sqlalchemy.exc import OperationalError
+
+from plaxium.errors import Refused
 from plaxium.settings import Settings
 from plaxium.store.database import Database, open_database
 
@@ -9,6 +14,16 @@ from plaxium.store.database import Database, open_database
 def connect() -> Database:
     """Names the database on standard error, so that nobody works on the wrong one unawares."""
     db = open_database(Settings.from_environment())
-    click.get_current_context().call_on_close(db.engine.dispose)
+    click.get_current_context().with_resource(_in_use(db))
     click.echo(f"Database: {db.name}", err=True)
     return db
+
+
+@contextmanager
+def _in_use(db: Database) -> Iterator[None]:
+    try:
+        yield
+    except OperationalError as error:
+        raise Refused(f"The database ({db.name}) failed: {error.orig}") from error
+    finally:
+        db.engine.dispose()

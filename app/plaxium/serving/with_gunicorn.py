@@ -1,7 +1,6 @@
 """Serves with gunicorn. Its threaded worker spends a thread on each half-sent request; its ASGI worker does not."""
 
 import gc
-import logging
 import socket
 import sys
 from collections.abc import Callable
@@ -18,10 +17,11 @@ from plaxium.store.database import Database
 
 
 class SharedLog(Logger):  # type: ignore[misc]
-    def setup(self, _: Any) -> None:
+    def setup(self, config: Any) -> None:
         """Sends gunicorn's lines through the one handler that keeps tokens and addresses out."""
+        super().setup(config)
+        self.error_log.handlers.clear()
         self.error_log.propagate = True
-        self.error_log.setLevel(logging.WARNING)
 
 
 def serve(app: WSGIApplication, db: Database, listener: socket.socket, workers: int, ready: Callable[[], None]) -> None:
@@ -39,9 +39,11 @@ def serve(app: WSGIApplication, db: Database, listener: socket.socket, workers: 
         "graceful_timeout": 10,
         "timeout": 120,  # a worker that waits for a large import to commit has not hung
         "forwarded_allow_ips": "",  # by default it trusts loopback; PLAXIUM_PROXIES alone decides
+        "loglevel": "warning",
         "logger_class": SharedLog,
         "control_socket_disable": True,
         "when_ready": lambda _: ready(),
+        "pre_fork": lambda _arbiter, _worker: db.engine.dispose(),  # workers that shared a connection would get each other's rows
         "post_worker_init": start_worker,
     }
 
@@ -57,5 +59,4 @@ def serve(app: WSGIApplication, db: Database, listener: socket.socket, workers: 
     # A thread that computes holds up the others this long each time that they wake. Python's default is 5 ms.
     sys.setswitchinterval(0.0002)
     gc.freeze()  # workers then share the loaded libraries, and never stop to search them for garbage
-    db.engine.dispose()  # a connection must not be shared across a fork
     Server().run()

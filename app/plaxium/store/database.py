@@ -30,7 +30,8 @@ class Database:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.name = f"SQLite, {url.database}" if self.is_sqlite else f"PostgreSQL, {url.host or 'local'}/{url.database}"
         # Parameters hold tokens and recruiter IDs, which must stay out of logged errors.
-        self.engine = create_engine(url, hide_parameters=True, pool_size=8)
+        # The connection used last is used next, since its cache of pages is still good.
+        self.engine = create_engine(url, hide_parameters=True, pool_size=8, pool_use_lifo=True)
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
 
