@@ -65,6 +65,10 @@ class Participant:
             self.go_on()
         return self
 
+    def fail_quiz(self):
+        right = right_answers(self.db, self.go_to("quiz").address)
+        return self.post(**right | {"q1": next(value for value in self.page.choices["q1"] if value != right["q1"])})
+
     def finish(self):
         return self.go_to("end")
 

@@ -1,12 +1,7 @@
 import pytest
 
 from tests.participants.stored import let_time_pass, stored_answers, stored_participants
-from tests.people import Participant, right_answers
-
-
-def fail_quiz(person):
-    right = right_answers(person.db, person.address)
-    return person.post(**right | {"q3": next(value for value in person.page.choices["q3"] if value != right["q3"])})
+from tests.people import Participant
 
 
 def test_each_rating_is_stored_as_displayed_before_the_next_screen(client, db, launch):
@@ -52,7 +47,7 @@ def test_a_failed_quiz_replays_all_instructions_until_it_is_passed(client, db, l
     person = Participant(client, db, launch("sodor-e3")).go_to("page")
     first_page = person.page.pictures
     for _ in range(3):
-        assert fail_quiz(person.go_to("quiz")).page.step == "quiz_failed"
+        assert person.fail_quiz().page.step == "quiz_failed"
         assert person.go_on().page.pictures == first_page
     person.finish()
     [row] = stored_participants(db)
@@ -63,7 +58,7 @@ def test_a_failed_quiz_replays_all_instructions_until_it_is_passed(client, db, l
 def test_a_limit_on_attempts_offers_the_instructions_and_then_ends_the_study(client, db, launch):
     person = Participant(client, db, launch("sodor-e2", "--quiz-attempts", 2)).go_to("quiz")
     assert "Mission to Sodor" in person.page.html
-    assert fail_quiz(fail_quiz(person).go_to("quiz")).page.step == "failed_quiz"
+    assert person.fail_quiz().fail_quiz().page.step == "failed_quiz"
     assert "completion-code" not in person.reload().page.html
 
 

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import tomllib
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -92,8 +93,11 @@ def comparable(name: str) -> str:
     return unicodedata.normalize("NFC", _tidy(name)).casefold()
 
 
-def shipped_studies() -> list[str]:
-    return sorted(path.stem for path in folders.STUDIES.glob("*.toml"))
+@cache
+def shipped_studies() -> tuple[str, ...]:
+    """Those with published means come first."""
+    tables = {path.stem: tomllib.loads(path.read_text("utf-8")) for path in folders.STUDIES.glob("*.toml")}
+    return tuple(sorted(tables, key=lambda name: ("published" not in tables[name], name)))
 
 
 def check_new_name(name: str) -> None:

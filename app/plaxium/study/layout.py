@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from plaxium.study.tasks import Item, Population
@@ -18,6 +19,9 @@ class Member(NamedTuple):
     diameter_cm: float
     x_cm: float = 0  # of its centre
     y_cm: float = 0
+
+
+Groups = tuple[tuple[Member, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,13 @@ def lay_out(population: Population, items: Mapping[str, Item]) -> Layout:
             item = items[group.items[place]]
             members.append(Member(name, item.pictures[rounds % len(item.pictures)], item.diameter_cm or 1))
         random.Random(0).shuffle(members)
-        groups.append(members)
-    placed = list(_cluster(groups) if population.layout == "cluster" else _columns(groups))
+        groups.append(tuple(members))
+    return _arrange(population.layout, tuple(groups))
 
+
+@lru_cache(maxsize=256)  # a large cluster is slow to pack, and is on many screens
+def _arrange(layout: str, groups: Groups) -> Layout:
+    placed = list(_cluster(groups) if layout == "cluster" else _columns(groups))
     left = min(member.x_cm - member.diameter_cm / 2 for member in placed)
     top = min(member.y_cm - member.diameter_cm / 2 for member in placed)
     placed = [member._replace(x_cm=member.x_cm - left, y_cm=member.y_cm - top) for member in placed]
@@ -47,7 +55,7 @@ def lay_out(population: Population, items: Mapping[str, Item]) -> Layout:
     return Layout(width, height, tuple(placed))
 
 
-def _cluster(groups: list[list[Member]]) -> list[Member]:
+def _cluster(groups: Groups) -> list[Member]:
     """The rarest in the middle; each of the others at the next free spot on a sunflower spiral."""
     placed: list[Member] = []
     spot = 0
@@ -65,7 +73,7 @@ def _cluster(groups: list[list[Member]]) -> list[Member]:
     return placed
 
 
-def _columns(groups: list[list[Member]]) -> Iterator[Member]:
+def _columns(groups: Groups) -> Iterator[Member]:
     """Each group in columns of its own, the rarest on the left."""
     rows = math.ceil(math.sqrt(max(map(len, groups))))
     left = 0.0

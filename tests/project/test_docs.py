@@ -1,0 +1,83 @@
+"""Whatever a user can type or will read in a file is in the manual."""
+
+import re
+from pathlib import Path
+
+import click
+import pytest
+
+from plaxium.cli import plaxium as command
+from plaxium.study.fields import Table
+from plaxium.study.files import shipped_studies
+from plaxium.study.loading import load_study
+from tests.people import Participant
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").rglob("*.md")]
+
+
+def as_code(*pages):
+    """Everything that the pages set in backticks."""
+    texts = (page.read_text("utf-8") for page in pages)
+    return "\n".join(code for text in texts for _, code in re.findall(r"(`+)(.+?)\1", text, re.DOTALL))
+
+
+def missing(names, *pages):
+    code = as_code(*pages)
+    return sorted(name for name in names if not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", code))
+
+
+def commands(group=command, words="plaxium"):
+    for name in group.list_commands(None):
+        found = group.get_command(None, name)
+        yield from (
+            commands(found, f"{words} {name}") if isinstance(found, click.Group) else [(f"{words} {name}", found)]
+        )
+
+
+def test_every_command_is_documented_with_its_options():
+    for words, found in commands():
+        pages = [page for page in PAGES if not missing([words], page)]
+        options = [max(param.opts, key=len) for param in found.params if isinstance(param, click.Option)]
+        assert (words, missing([words, *options], *pages)) == (words, [])
+
+
+def test_every_setting_is_documented():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "app").rglob("*.py"))
+    names = set(re.findall(r"PLAXIUM_[A-Z_]*[A-Z]", source))
+    assert "PLAXIUM_HOME" in names
+    assert missing(names, ROOT / "docs/settings.md") == []
+
+
+def test_every_study_key_is_documented():
+    def tables(base):
+        return [table for child in base.__subclasses__() for table in (child, *tables(child))]
+
+    # A Study and its Cells are what loading makes of a file; nobody writes them.
+    keys = {key for table in tables(Table) if table.__name__ not in ("Study", "Cell") for key in table.model_fields}
+    assert "wait_s" in keys
+    assert missing(keys | {"when", "include", "blocks", "populations"}, ROOT / "docs/study-files.md") == []
+
+
+def test_every_shipped_study_is_documented():
+    assert missing(shipped_studies(), ROOT / "docs/studies.md") == []
+
+
+def test_every_csv_column_is_documented(plaxium, client, db, launch):
+    Participant(client, db, launch("both-b3")).finish()
+    study = load_study("both-b3").study
+    own = {*study.factors, *study.items, *study.survey_questions}
+    [formats] = [param.type.choices for param in dict(commands())["plaxium export"].params if "--format" in param.opts]
+    for kind in set(formats) - {"bundle"}:
+        header = plaxium("export", "run", "--format", kind).stdout.lstrip("\ufeff").splitlines()[0]
+        assert missing(set(header.split(",")) - own, ROOT / "docs/data.md") == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_pages_and_headings_that_exist(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
