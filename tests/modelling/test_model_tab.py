@@ -67,6 +67,33 @@ def test_each_task_has_its_own_curves(researcher, simulated):
     assert "no task named `rock`" in words(researcher.get(f"{tab}?task=rock"))
 
 
+OWN_STUDY = """
+title = "No factors, and a uniform prior"
+consent.text = "Take part?"
+[tasks.levels]
+model = "interval"
+positions = 9
+items.low = { position = 2, label = "2" }
+items.middle = { position = 5, label = "5" }
+items.high = { position = 9, label = "9" }
+[[blocks]]
+kind = "sample"
+frame = "property"
+positive = { middle = 2 }
+[[blocks]]
+kind = "rate"
+items = ["high", "low"]
+"""
+
+
+def test_a_study_with_no_factors_is_drawn_and_planned(researcher, simulated, plaxium, tmp_path):
+    (study := tmp_path / "own.toml").write_text(OWN_STUDY)
+    page = researcher.get(simulated(study))
+    assert "Its prior was uniform" in words(page)
+    assert f"{REGISTERED} undefined" in words(page)  # Two means give no correlation.
+    assert "a cell" in plaxium("plan", study, "--effect", "item", "--power", 0.5, "--studies", 50).stdout
+
+
 def test_with_no_ratings_the_sliders_work_and_a_fit_is_refused(researcher, launch, plaxium):
     launch()
     page = researcher.get("/admin/runs/run/model?mu=1")

@@ -11,8 +11,11 @@ LOWEST_PRIORITY = 19
 
 
 def report(**values: object) -> None:
-    """Fails once the server has gone, which ends this process too."""
-    print(json.dumps(values, allow_nan=False), flush=True)
+    line = json.dumps(values, allow_nan=False)
+    try:
+        print(line, flush=True)
+    except OSError:  # The server has gone. An ordinary exit would try to write the line again.
+        os._exit(1)
 
 
 if sys.platform != "win32":  # There, the priority is set as the process is made.

@@ -24,8 +24,8 @@ def caution(plan: dict[str, Any]) -> str:
             "their sampling error flatters a weak effect."
         )
     return (
-        "This takes the model to be right. In the published experiments it overstates the main effect of the frame, "
-        "and it predicts no base-rate effect under category sampling, where people show a small one."
+        "This takes the model to be right. In the published experiments, the frames model overstates the main effect "
+        "of the frame, and predicts no base-rate effect under category sampling, where people show a small one."
     )
 
 
