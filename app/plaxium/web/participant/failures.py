@@ -42,4 +42,5 @@ def add_handlers(app: Flask) -> None:
 
 
 def _failure(status: int, title: str, text: str) -> Response:
-    return html_reply(TEMPLATES.get_template("failure.html").render(title=title, text=text), status)
+    # The run may be unknown here. The page has nothing to click, so any recruiter's frame may show it.
+    return html_reply(TEMPLATES.get_template("failure.html").render(title=title, text=text), status, ("*",))
