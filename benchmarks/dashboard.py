@@ -23,9 +23,9 @@ from tempfile import TemporaryDirectory
 import click
 from werkzeug.test import Client
 
-from plaxium.analysis.ratings import load_ratings
-from plaxium.analysis.run_report import run_report
-from plaxium.analysis.simulation import simulate_run
+from plaxium.analysis.new_runs.simulation import simulate_run
+from plaxium.analysis.results.ratings import load_ratings
+from plaxium.analysis.results.run_report import run_report
 from plaxium.cli.terminal import echo_table
 from plaxium.runs.bulk import Record, add_records
 from plaxium.runs.run import Run

@@ -20,7 +20,7 @@ from sqlalchemy import insert, select
 from werkzeug.test import Client
 
 from plaxium.analysis.export.files import FORMATS
-from plaxium.analysis.launch import launch
+from plaxium.analysis.new_runs.launch import launch
 from plaxium.recruiters.base import Arrival
 from plaxium.runs.advance import advance
 from plaxium.runs.codes import new_completion_code, new_label

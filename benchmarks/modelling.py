@@ -18,7 +18,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from werkzeug.test import Client
 
-from plaxium.analysis.simulation import simulate_run
+from plaxium.analysis.new_runs.simulation import simulate_run
 from plaxium.settings import Settings
 from plaxium.store.database import open_database
 from plaxium.study.loading import load_study

@@ -15,12 +15,12 @@ import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from plaxium.analysis.anova_designs import anova_design, rated_tasks
 from plaxium.analysis.importing.run import import_run
-from plaxium.analysis.noise import SimulatedPeople
+from plaxium.analysis.models.noise import SimulatedPeople
+from plaxium.analysis.models.predictions import predict_study
 from plaxium.analysis.planning.truth import published_truth
-from plaxium.analysis.predictions import predict_study
-from plaxium.analysis.ratings import Ratings, load_ratings
+from plaxium.analysis.results.anova_designs import anova_design, rated_tasks
+from plaxium.analysis.results.ratings import Ratings, load_ratings
 from plaxium.cli.terminal import echo_table
 from plaxium.settings import Settings
 from plaxium.store.database import open_database

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from sqlalchemy.exc import OperationalError
 
-from plaxium.analysis.stopping import apply_stopping_rules
+from plaxium.analysis.results.stopping import apply_stopping_rules
 from plaxium.payments.prolific.following import pause_studies_of_stopped_runs
 from plaxium.payments.sona.credits import grant_due_credits
 from plaxium.store.database import Database

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from plaxium.analysis.launch import launch
+from plaxium.analysis.new_runs.launch import launch
 from plaxium.errors import Refused
 from plaxium.payments.sona.address import set_credit_url
 from plaxium.recruiters import RECRUITERS

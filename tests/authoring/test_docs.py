@@ -7,7 +7,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from plaxium.analysis.predictions import TASK_MODELS
+from plaxium.analysis.models.predictions import TASK_MODELS
 from plaxium.study.checks import RESERVED_COLUMNS
 from plaxium.study.schema import Cell, Outline
 from tests.authoring.samples import edited, words

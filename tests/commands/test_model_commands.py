@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
-from plaxium.analysis import published
+from plaxium.analysis.paper import published
 from plaxium.cli import plaxium
 from plaxium_model import Parameters, Sample, predict
 from tests.shared import SHARED, needs_shared

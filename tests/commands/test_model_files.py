@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from plaxium.analysis import published
+from plaxium.analysis.paper import published
 from plaxium.cli import plaxium
 
 MATRIX = ",owl,eagle,crow\nowl,1,0.9,0.2\neagle,0.9,1,0.25\ncrow,0.2,0.25,1\n"

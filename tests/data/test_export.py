@@ -5,7 +5,7 @@ from statistics import mean
 import pytest
 
 from plaxium.analysis.export.sheets import Sheet, sheets_of
-from plaxium.analysis.results import load_results
+from plaxium.analysis.results.means import load_results
 from plaxium.runs.run import find_run
 from plaxium.study.checks import RESERVED_COLUMNS
 from tests.data.helpers import rows_of

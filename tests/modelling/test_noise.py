@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plaxium.analysis.noise import SimulatedPeople
+from plaxium.analysis.models.noise import SimulatedPeople
+from plaxium.analysis.models.predictions import rated_conditions
+from plaxium.analysis.paper.published import published_curves
 from plaxium.analysis.planning.truth import published_truth
-from plaxium.analysis.predictions import rated_conditions
-from plaxium.analysis.published import published_curves
 from plaxium.study.loading import load_study
 from plaxium.study.tasks import Scale
 from tests.shared import needs_shared

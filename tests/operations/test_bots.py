@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sqlalchemy import select, update
 
-from plaxium.analysis.predictions import on_scale, rated_conditions
+from plaxium.analysis.models.predictions import on_scale, rated_conditions
 from plaxium.recruiters import RECRUITERS
 from plaxium.runs.run import find_run, registered_prediction
 from plaxium.store.tables import identities, participants, payments, runs

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from plaxium import folders
-from plaxium.analysis.run_report import run_report
+from plaxium.analysis.results.run_report import run_report
 from plaxium.errors import Refused
 from plaxium.runs.run import find_run
 from plaxium.study.files import shipped_studies

@@ -7,7 +7,7 @@ from threading import Event
 
 import numpy as np
 
-from plaxium.analysis.noise import SimulatedPeople
+from plaxium.analysis.models.noise import SimulatedPeople
 from plaxium.bots.bot import Bot
 from plaxium.bots.browser import Browser
 from plaxium.errors import Refused

@@ -2,12 +2,12 @@
 
 import click
 
-from plaxium.analysis.comparisons import Comparisons, compare_cells
-from plaxium.analysis.effects import TaskEffects, run_effects
-from plaxium.analysis.published import CREDIT
-from plaxium.analysis.results import ModelFit, Results, load_results
-from plaxium.analysis.results_json import results_json
-from plaxium.analysis.stopping import stopping_state
+from plaxium.analysis.paper.published import CREDIT
+from plaxium.analysis.results.as_json import results_json
+from plaxium.analysis.results.comparisons import Comparisons, compare_cells
+from plaxium.analysis.results.effects import TaskEffects, run_effects
+from plaxium.analysis.results.means import ModelFit, Results, load_results
+from plaxium.analysis.results.stopping import stopping_state
 from plaxium.cli.installation import connect
 from plaxium.cli.terminal import echo_json, echo_table, json_option
 from plaxium.runs.run import find_run

@@ -47,8 +47,8 @@ def new(name: str, source: str) -> None:
 def check(study: str) -> None:
     """Check STUDY, and show what each cell sees and what the model predicts. It is a study file or a study's name."""
     loaded = resolve_study(*_locate(study)).study
-    from plaxium.analysis.design_summary import summarise_design
-    from plaxium.analysis.predictions import predict_study
+    from plaxium.analysis.models.design_summary import summarise_design
+    from plaxium.analysis.models.predictions import predict_study
 
     summary = summarise_design(loaded, predict_study(loaded))
     click.echo("\n".join([loaded.title, *summary.facts]))

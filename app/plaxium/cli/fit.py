@@ -4,9 +4,10 @@ from typing import Any, BinaryIO
 
 import click
 
-from plaxium.analysis import fits, published
-from plaxium.analysis.estimation import Estimation, rank_rivals, remark_on
-from plaxium.analysis.task_models import CONTENDERS
+from plaxium.analysis.fitting import fits
+from plaxium.analysis.fitting.estimation import Estimation, rank_rivals, remark_on
+from plaxium.analysis.models.contenders import CONTENDERS
+from plaxium.analysis.paper import published
 from plaxium.cli.fit_sources import gather
 from plaxium.cli.model_options import given, parameter_options, split_words
 from plaxium.cli.terminal import echo_json, echo_table, json_option, progress_bar, seed_option

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, BinaryIO
 
-from plaxium.analysis import fits, published
-from plaxium.analysis.task_models import CONTENDERS
+from plaxium.analysis.fitting import fits
+from plaxium.analysis.models.contenders import CONTENDERS
+from plaxium.analysis.paper import published
 from plaxium.errors import Refused
 from plaxium_model import Curve, Model
 
 if TYPE_CHECKING:
-    from plaxium.analysis.task_data import TaskData
+    from plaxium.analysis.fitting.task_data import TaskData
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def gather(
 
 
 def _read_runs(names: Sequence[str], task: str | None) -> dict[str, "TaskData"]:
-    from plaxium.analysis.task_data import load_tasks  # The database is slow to import.
+    from plaxium.analysis.fitting.task_data import load_tasks  # The database is slow to import.
     from plaxium.cli.installation import connect
     from plaxium.runs.run import find_run
 
@@ -72,7 +73,7 @@ def _read_runs(names: Sequence[str], task: str | None) -> dict[str, "TaskData"]:
 
 
 def _read_means(study: str, file: BinaryIO) -> list[Curve]:
-    from plaxium.analysis.cell_means import read_cell_means  # Study files are slow to import.
+    from plaxium.analysis.fitting.cell_means import read_cell_means  # Study files are slow to import.
     from plaxium.study.loading import load_study
 
     loaded = load_study(study)

@@ -5,8 +5,8 @@ from typing import BinaryIO
 
 import click
 
-from plaxium.analysis.model_errors import refusing_model_errors
-from plaxium.analysis.model_files import read_rule_weights, read_similarity
+from plaxium.analysis.models.errors import refusing_model_errors
+from plaxium.analysis.models.files import read_rule_weights, read_similarity
 from plaxium.cli.model_options import Function, split_pairs, split_words
 from plaxium.cli.terminal import echo_json, echo_table, json_option
 from plaxium.errors import Refused

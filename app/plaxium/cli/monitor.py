@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from plaxium.analysis.export.columns import iso_time
-from plaxium.analysis.monitoring import STATES, Progress, run_progress
-from plaxium.analysis.roster import FILTERS, Record, Roster, list_participants, read_record
+from plaxium.analysis.monitoring.progress import STATES, Progress, run_progress
+from plaxium.analysis.monitoring.roster import FILTERS, Record, Roster, list_participants, read_record
 from plaxium.cli.installation import connect
 from plaxium.cli.terminal import echo_json, echo_table, json_option
 from plaxium.runs.flags import FLAGS

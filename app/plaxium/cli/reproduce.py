@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from plaxium.analysis import published
-from plaxium.analysis.model_errors import refusing_model_errors
-from plaxium.analysis.reproduction import reproduce_paper
+from plaxium.analysis.fitting.reproduction import reproduce_paper
+from plaxium.analysis.models.errors import refusing_model_errors
+from plaxium.analysis.paper import published
 from plaxium.cli.robustness import draws_option
 from plaxium.cli.terminal import echo_json, echo_table, json_option, progress_bar, seed_option
 from plaxium.errors import Refused

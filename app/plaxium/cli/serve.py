@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import click
 
-from plaxium.analysis.first_use import add_starter_runs
+from plaxium.analysis.new_runs.first_use import add_starter_runs
 from plaxium.errors import Refused
 from plaxium.serving.listener import listen, local_address
 from plaxium.serving.logs import start_log

@@ -2,7 +2,7 @@
 
 import click
 
-from plaxium.analysis.simulation import simulate_run
+from plaxium.analysis.new_runs.simulation import simulate_run
 from plaxium.cli.installation import connect
 from plaxium.cli.terminal import seed_option
 from plaxium.drafts.choices import find_study

@@ -7,8 +7,8 @@ import numpy as np
 
 from plaxium.analysis.charts import Chart, Series, curves_chart
 from plaxium.analysis.explorer.examples import read_examples
-from plaxium.analysis.model_errors import refusing_model_errors
-from plaxium.analysis.predictions import BASE_RATE_ALPHAS
+from plaxium.analysis.models.errors import refusing_model_errors
+from plaxium.analysis.models.predictions import BASE_RATE_ALPHAS
 from plaxium_model import (
     ANIMALS,
     COMPLEXITY_WEIGHTS,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from plaxium.analysis.people import Person
+from plaxium.analysis.records.people import Person
 from plaxium.runs.run import Run
 from plaxium.study.blocks import SurveyQuestion
 

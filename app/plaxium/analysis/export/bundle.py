@@ -16,8 +16,8 @@ from sqlalchemy import Connection, select
 from plaxium.analysis.export.anonymity import de_identified
 from plaxium.analysis.export.cells import as_cell, write_header, write_rows
 from plaxium.analysis.export.sheets import Sheet, sheets_of
-from plaxium.analysis.people import Person, read_people
-from plaxium.analysis.run_report import run_report
+from plaxium.analysis.records.people import Person, read_people
+from plaxium.analysis.results.run_report import run_report
 from plaxium.runs.run import Run, study_files
 from plaxium.store.database import Database
 from plaxium.store.pictures import read_picture

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from plaxium.analysis.people import Answer
-from plaxium.analysis.screens import probe_name
+from plaxium.analysis.records.people import Answer
+from plaxium.analysis.records.screens import probe_name
 from plaxium.runs.flags import FLAGS
 from plaxium.runs.run import Run
 from plaxium.study.blocks import SurveyQuestion

@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 from sqlalchemy import ColumnElement, select
 
 from plaxium.analysis.export.sheets import sheets_of
-from plaxium.analysis.people import read_people
+from plaxium.analysis.records.people import read_people
 from plaxium.errors import Refused
 from plaxium.runs import audit
 from plaxium.runs.places import IS_USABLE

@@ -8,8 +8,8 @@ from typing import IO, Any
 from plaxium.analysis.export import columns
 from plaxium.analysis.export.cells import as_cell, write_header, write_rows
 from plaxium.analysis.export.columns import Column, Rating
-from plaxium.analysis.people import Person
-from plaxium.analysis.screens import Screens
+from plaxium.analysis.records.people import Person
+from plaxium.analysis.records.screens import Screens
 from plaxium.runs.run import Run
 from plaxium.study.schema import Probe
 

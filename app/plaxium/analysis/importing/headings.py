@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import permutations, product
 
-from plaxium.analysis.screens import probe_name
+from plaxium.analysis.records.screens import probe_name
 from plaxium.errors import Refused
 from plaxium.spreadsheet import Row, Table, plain_name
 from plaxium.study.problems import suggest

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from plaxium.analysis.importing.headings import Headings
 from plaxium.analysis.importing.person import PersonReader
 from plaxium.analysis.importing.ratings import Ratings, is_missing
-from plaxium.analysis.screens import probe_name
+from plaxium.analysis.records.screens import probe_name
 from plaxium.errors import Refused
 from plaxium.runs.advance import MAX_RT_MS
 from plaxium.runs.bulk import Record

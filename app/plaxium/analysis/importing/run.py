@@ -5,7 +5,7 @@ from typing import IO, NamedTuple
 
 from plaxium.analysis.export.files import headcount
 from plaxium.analysis.importing.layouts import Reader
-from plaxium.analysis.predictions import predict_study
+from plaxium.analysis.models.predictions import predict_study
 from plaxium.errors import Refused
 from plaxium.runs import audit
 from plaxium.runs.bulk import add_records

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from plaxium.analysis.anova_designs import AnovaDesign, find_term
-from plaxium.analysis.noise import SimulatedPeople
+from plaxium.analysis.models.noise import SimulatedPeople
+from plaxium.analysis.models.predictions import predict_study
 from plaxium.analysis.planning.power import Power, crossing, try_sizes
 from plaxium.analysis.planning.truth import effect_size, published_truth
-from plaxium.analysis.predictions import predict_study
-from plaxium.analysis.ratings import Ratings
+from plaxium.analysis.results.anova_designs import AnovaDesign, find_term
+from plaxium.analysis.results.ratings import Ratings
 from plaxium.errors import Refused
 from plaxium.statistics import TooLittleData
 from plaxium.study.schema import Study

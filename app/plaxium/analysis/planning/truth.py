@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from plaxium.analysis.anova_designs import AnovaDesign
-from plaxium.analysis.predictions import on_scale, rated_conditions
-from plaxium.analysis.ratings import Ratings
-from plaxium.analysis.replication import published_means, replicated_experiment
+from plaxium.analysis.models.predictions import on_scale, rated_conditions
+from plaxium.analysis.paper.replication import published_means, replicated_experiment
+from plaxium.analysis.results.anova_designs import AnovaDesign
+from plaxium.analysis.results.ratings import Ratings
 from plaxium.study.schema import Study
 
 

@@ -29,4 +29,6 @@ def form() -> ResponseReturnValue:
 
 
 def _page(found: Candidates | None = None, error: str = "") -> str:
-    return render_template("admin/erase.html", found=found, error=error, typed=request.form.get("participant", ""))
+    return render_template(
+        "admin/participants/erase.html", found=found, error=error, typed=request.form.get("participant", "")
+    )

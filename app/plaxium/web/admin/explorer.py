@@ -8,8 +8,8 @@ from flask.typing import ResponseReturnValue
 
 from plaxium.analysis.explorer.curves import ITEMS, Question, explore
 from plaxium.analysis.explorer.lessons import LESSONS, Preset
-from plaxium.analysis.sliders import slider_values
-from plaxium.analysis.task_models import CONTENDERS
+from plaxium.analysis.models.contenders import CONTENDERS
+from plaxium.analysis.models.sliders import slider_values
 from plaxium.errors import Refused
 from plaxium.web.admin.redraw import redrawn_page
 
@@ -37,4 +37,4 @@ def show(name: str = "frames") -> ResponseReturnValue:
         return {"charts": explore(question), "preset": preset}
 
     values = {"name": name, "lessons": LESSONS, "model": model, "asked": asked, "items": ITEMS[name]}
-    return redrawn_page("admin/explorer.html", "admin/explorer_curves.html", draw, lambda: values)
+    return redrawn_page("admin/modelling/explorer.html", "admin/modelling/explorer_curves.html", draw, lambda: values)

@@ -6,14 +6,14 @@ from typing import Any
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from plaxium.analysis.anova_designs import rated_tasks
-from plaxium.analysis.estimation import Estimation, rank_rivals, remark_on
+from plaxium.analysis.fitting.estimation import Estimation, rank_rivals, remark_on
+from plaxium.analysis.fitting.model_view import ModelView, view_model
+from plaxium.analysis.fitting.task_data import TaskData, load_tasks
 from plaxium.analysis.jobs.records import Job, list_jobs
 from plaxium.analysis.jobs.supervision import Work, start_job
-from plaxium.analysis.model_view import ModelView, view_model
-from plaxium.analysis.sliders import slider_values
-from plaxium.analysis.task_data import TaskData, load_tasks
-from plaxium.analysis.task_models import CONTENDERS
+from plaxium.analysis.models.contenders import CONTENDERS
+from plaxium.analysis.models.sliders import slider_values
+from plaxium.analysis.results.anova_designs import rated_tasks
 from plaxium.runs.run import find_run
 from plaxium.web.admin.context import current_db
 from plaxium.web.admin.redraw import redrawn_page
@@ -26,7 +26,7 @@ def show(name: str) -> ResponseReturnValue:
     db = current_db()
     run = find_run(db, name)
     if run.is_blind:
-        return render_template("admin/model.html", run=run)
+        return render_template("admin/modelling/model.html", run=run)
     data = load_tasks(db, run, request.args.get("task"))[0]
     fit = _latest("fit", data)
     start = data.registered_values
@@ -43,7 +43,7 @@ def show(name: str) -> ResponseReturnValue:
         jobs = {"fit": fit, "comparison": _latest("comparison", data), "remark_on": remark_on}
         return {"run": run, "data": data, "start": start, "tasks": rated_tasks(run.study), "labels": labels, **jobs}
 
-    return redrawn_page("admin/model.html", "admin/model_curves.html", draw, around)
+    return redrawn_page("admin/modelling/model.html", "admin/modelling/model_curves.html", draw, around)
 
 
 @pages.post("/fit")

@@ -2,10 +2,10 @@
 
 from flask import Blueprint, Response, render_template
 
-from plaxium.analysis.ratings import ratings_version
-from plaxium.analysis.result_pages import means_values
-from plaxium.analysis.results import load_results
-from plaxium.analysis.stopping import stopping_state
+from plaxium.analysis.results.means import load_results
+from plaxium.analysis.results.pages import means_values
+from plaxium.analysis.results.ratings import ratings_version
+from plaxium.analysis.results.stopping import stopping_state
 from plaxium.runs.places import places_by_cell
 from plaxium.runs.run import find_run
 from plaxium.web.admin.context import current_db
@@ -24,6 +24,6 @@ def show(name: str) -> Response:
 
     def content() -> str:
         values = {} if run.is_blind else means_values(load_results(db, run), with_individuals=True)
-        return render_template("admin/overview_live.html", run=run, places=places, stopping=stopping, **values)
+        return render_template("admin/results/overview_live.html", run=run, places=places, stopping=stopping, **values)
 
-    return live_tab(run, "admin/overview.html", (version, places, stopping), content)
+    return live_tab(run, "admin/results/overview.html", (version, places, stopping), content)

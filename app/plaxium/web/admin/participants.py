@@ -5,8 +5,8 @@ from typing import Any
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from plaxium.analysis.monitoring import QUIZ_FAILURES, STATES, run_progress
-from plaxium.analysis.roster import FILTERS, list_participants, read_record
+from plaxium.analysis.monitoring.progress import QUIZ_FAILURES, STATES, run_progress
+from plaxium.analysis.monitoring.roster import FILTERS, list_participants, read_record
 from plaxium.errors import Refused
 from plaxium.runs import exclusion
 from plaxium.runs.flags import FLAGS
@@ -30,19 +30,19 @@ def vocabulary() -> dict[str, Any]:
 def show(name: str, error: str = "") -> str:
     run = find_run(current_db(), name)
     progress = run_progress(current_db(), run)
-    return render_template("admin/participants.html", run=run, progress=progress, error=error, **_listed(run))
+    return render_template("admin/participants/tab.html", run=run, progress=progress, error=error, **_listed(run))
 
 
 @pages.get("/progress")
 def live_progress(name: str) -> str:
     run = find_run(current_db(), name)
-    return render_template("admin/participants_progress.html", run=run, progress=run_progress(current_db(), run))
+    return render_template("admin/participants/progress.html", run=run, progress=run_progress(current_db(), run))
 
 
 @pages.get("/list")
 def live_list(name: str) -> str:
     run = find_run(current_db(), name)
-    return render_template("admin/participants_list.html", run=run, **_listed(run))
+    return render_template("admin/participants/list.html", run=run, **_listed(run))
 
 
 @pages.post("")
@@ -90,7 +90,9 @@ def _record_page(run: Run, who: Found, error: str = "") -> str:
     record = read_record(current_db(), run, who.id)
     consent = record.consent_text and markdown(record.consent_text)
     most = exclusion.MAX_REASON_LENGTH
-    return render_template("admin/record.html", run=run, record=record, consent=consent, error=error, max_reason=most)
+    return render_template(
+        "admin/participants/record.html", run=run, record=record, consent=consent, error=error, max_reason=most
+    )
 
 
 def _to_record(who: Found) -> ResponseReturnValue:

@@ -6,12 +6,12 @@ from contextlib import suppress
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from plaxium.analysis.anova_designs import anova_design, rated_tasks
 from plaxium.analysis.jobs.records import list_jobs
 from plaxium.analysis.jobs.supervision import start_job
+from plaxium.analysis.new_runs.simulation import most_per_cell, simulate_run
 from plaxium.analysis.planning import wording
 from plaxium.analysis.planning.plan import Plan
-from plaxium.analysis.simulation import most_per_cell, simulate_run
+from plaxium.analysis.results.anova_designs import anova_design, rated_tasks
 from plaxium.drafts.choices import load_choice, study_choices
 from plaxium.errors import Refused
 from plaxium.study.schema import Study
@@ -24,7 +24,7 @@ MAX_SIMULATED_RATINGS = 25_000  # They are stored while the request waits.
 
 @pages.get("")
 def index() -> str:
-    return render_template("admin/planning_studies.html", studies=study_choices(current_db()))
+    return render_template("admin/modelling/planning_studies.html", studies=study_choices(current_db()))
 
 
 @pages.get("/<name>")
@@ -65,7 +65,7 @@ def simulate(name: str) -> ResponseReturnValue:
 def _page(study: Study, plan_error: str = "", simulation_error: str = "") -> str:
     plans = [job for job in list_jobs(current_db(), "plan") if job.arguments["study"] == study.name]
     return render_template(
-        "admin/planning.html",
+        "admin/modelling/planning.html",
         study=study,
         digest=_digest(study),
         effects=_effects(study),

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from flask import Blueprint, abort, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
-from plaxium.analysis.design_summary import summarise_design
+from plaxium.analysis.models.design_summary import summarise_design
 from plaxium.drafts.choices import load_choice
 from plaxium.runs.run import find_run, registered_prediction
 from plaxium.store.pictures import read_picture
@@ -26,7 +26,7 @@ def run_tab(name: str) -> str:
     run = find_run(current_db(), name)
     with current_db().read() as connection:
         summary = summarise_design(run.study, registered_prediction(connection, run))
-    return render_template("admin/run_study.html", run=run, summary=summary)
+    return render_template("admin/studies/run_tab.html", run=run, summary=summary)
 
 
 @pages.get("/<any(studies, runs):kind>/<name>/preview")

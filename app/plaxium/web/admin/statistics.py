@@ -2,11 +2,11 @@
 
 from flask import Blueprint, Response, render_template
 
-from plaxium.analysis.effects import is_slow
-from plaxium.analysis.ratings import ratings_version
-from plaxium.analysis.result_pages import statistics_values
-from plaxium.analysis.results import load_results
-from plaxium.analysis.stopping import stopping_state
+from plaxium.analysis.results.effects import is_slow
+from plaxium.analysis.results.means import load_results
+from plaxium.analysis.results.pages import statistics_values
+from plaxium.analysis.results.ratings import ratings_version
+from plaxium.analysis.results.stopping import stopping_state
 from plaxium.runs.run import find_run
 from plaxium.web.admin.context import current_db
 from plaxium.web.admin.live import live_tab
@@ -24,6 +24,6 @@ def show(name: str) -> Response:
 
     def content() -> str:
         values = {} if run.is_blind else statistics_values(load_results(db, run))
-        return render_template("admin/statistics_live.html", run=run, stopping=stopping, slow=slow, **values)
+        return render_template("admin/results/statistics_live.html", run=run, stopping=stopping, slow=slow, **values)
 
-    return live_tab(run, "admin/statistics.html", None if slow else (version, stopping), content)
+    return live_tab(run, "admin/results/statistics.html", None if slow else (version, stopping), content)

@@ -84,7 +84,7 @@ def delete(name: str) -> ResponseReturnValue:
 @pages.get("/shipped-pictures")
 def shipped_pictures() -> str:
     names = sorted((path.name for path in folders.PICTURES.iterdir()), key=lambda name: PurePath(name).stem)
-    return render_template("admin/shipped_pictures.html", names=names)
+    return render_template("admin/studies/shipped_pictures.html", names=names)
 
 
 def _typed_name() -> str:
@@ -94,5 +94,5 @@ def _typed_name() -> str:
 def _index(error: str) -> str:
     drafts = draft_titles(current_db())
     return render_template(
-        "admin/studies.html", error=error, typed=request.values, drafts=drafts, shipped=shipped_titles()
+        "admin/studies/index.html", error=error, typed=request.values, drafts=drafts, shipped=shipped_titles()
     )

@@ -8,8 +8,8 @@ from pathlib import PurePath
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from plaxium.analysis.design_summary import DesignSummary, summarise_design
-from plaxium.analysis.predictions import predict_study
+from plaxium.analysis.models.design_summary import DesignSummary, summarise_design
+from plaxium.analysis.models.predictions import predict_study
 from plaxium.drafts import storage
 from plaxium.drafts.choices import files_of, load_choice
 from plaxium.errors import Refused
@@ -35,7 +35,7 @@ def show(name: str) -> str:
         return _editor(name, text, storage.version_of(text))
     study = load_choice(current_db(), name).study
     text = copy_study(f"{name}.toml", files_of(current_db(), name)).text
-    return render_template("admin/study.html", name=name, study=study, summary=_check(name)[0], text=text)
+    return render_template("admin/studies/shipped.html", name=name, study=study, summary=_check(name)[0], text=text)
 
 
 @pages.post("/studies/<name>")
@@ -104,7 +104,7 @@ def _editor(name: str, text: str, version: str, error: str = "", changes: str = 
         files = [file for file in storage.list_files(connection, name) if file.name != f"{name}.toml"]
     lines = (re.match(rf"{re.escape(name)}\.toml, line (\d+)", problem) for problem in problems)
     return render_template(
-        "admin/study_editor.html",
+        "admin/studies/editor.html",
         name=name,
         text=text,
         version=version,

@@ -1,0 +1,62 @@
+"""A whole fit and a whole comparison of models, as a command prints them and as a job stores them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from plaxium.analysis.fitting import fits
+from plaxium.analysis.models.errors import refusing_model_errors
+from plaxium_model import Model, Progress, compare, fit
+from plaxium_model.fitting.intervals import RESAMPLES
+from plaxium_model.models import Values
+from plaxium_model.progress import portion
+
+# With fewer, resampling understates the error, and refits wander to extreme values that take minutes to compute.
+MIN_PER_CELL = 5
+TOO_FEW = f"Intervals and cross-validation need at least {MIN_PER_CELL} participants in every cell that has any."
+PARTS = 8  # The search takes about one part of the time, and the intervals and the cross-validation the rest.
+
+
+@dataclass(frozen=True)
+class Estimation:
+    """`values` holds the fixed parameters, and the start of the search for the `free` ones."""
+
+    model: Model
+    free: Collection[str]
+    values: Values
+    to_fit: fits.Sources
+    to_predict: fits.Sources = field(default_factory=dict)
+    resamples: int | None = RESAMPLES  # None leaves out the intervals and the cross-validation.
+    seed: int = 0
+
+    @refusing_model_errors()
+    def __call__(self, progress: Progress) -> dict[str, Any]:
+        parts = PARTS if self.resamples else 1
+        fitted = fit(fits.pooled(self.to_fit), self.model, self.free, self.values, portion(progress, 0, parts))
+        result = fits.describe_fit(fitted)
+        result["fitted"] = fits.describe_scores(self.to_fit, self.model, fitted.values)
+        result["predicted"] = fits.describe_scores(self.to_predict, self.model, fitted.values)
+        if self.resamples and any(c.ratings is not None and len(c.ratings) < MIN_PER_CELL for c in fitted.curves):
+            result |= {"intervals": None, "cross_validation": None, "notes": [TOO_FEW]}
+        elif self.resamples:
+            result |= fits.describe_uncertainty(
+                fitted,
+                self.resamples,
+                self.seed,
+                lambda done, total: progress(total + (parts - 1) * done, parts * total),
+            )
+        return result
+
+
+@refusing_model_errors()
+def rank_rivals(sources: fits.Sources, models: Sequence[Model], progress: Progress) -> dict[str, Any]:
+    return {"rivals": [fits.describe_rival(rival) for rival in compare(fits.pooled(sources), models, progress)]}
+
+
+def remark_on(name: str, result: dict[str, Any]) -> str:
+    """What a reader must know about one parameter of an estimation's result."""
+    if name in result["undetermined"]:
+        return "not estimated: it changes none of these predictions"
+    if name in result["at_bound"]:
+        return "at the edge of its range"
+    return "" if name in result["free"] else "fixed"

@@ -1,0 +1,71 @@
+"""A task's data beside its model under chosen parameter values, and beside the registered prediction."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from plaxium.analysis.charts import Chart, Series
+from plaxium.analysis.fitting.task_data import TaskData
+from plaxium.analysis.models.errors import refusing_model_errors
+from plaxium.analysis.models.predictions import on_scale
+from plaxium.analysis.results.drawing import Drawing
+from plaxium.analysis.results.means import ConditionResult, ModelFit
+from plaxium.errors import Refused
+from plaxium_model.models import ACCURATE, ROUGH, Values
+
+BUDGET_S = 4  # of processor time, since this runs in a request
+
+
+@dataclass(frozen=True)
+class ModelView:
+    """`error` is the curves' numerical error, where that is worth a mention."""
+
+    charts: list[Chart]
+    chosen: ModelFit
+    registered: ModelFit
+    error: float | None
+
+
+@refusing_model_errors()
+def view_model(data: TaskData, values: Values) -> ModelView:
+    deadline, chosen, error = time.thread_time() + BUDGET_S, [], 0.0
+    for one in data.conditions:
+        if time.thread_time() > deadline:
+            raise Refused(
+                f"These values take over {BUDGET_S} s to draw. Try `plaxium fit {data.run.name} --free none`."
+            )
+        prediction = data.model.predict(one.ratings.rated.condition, values, ROUGH)
+        ratings = on_scale(one.ratings.rated.at_probes(prediction.mean), data.task.scale)
+        means = [mean._replace(predicted=rating) for mean, rating in zip(one.means, ratings, strict=True)]
+        chosen.append(ConditionResult(one.ratings, means))
+        error = max(error, float(prediction.error.max()))
+    charts = _ModelDrawing(data, chosen).charts()
+    return ModelView(charts, ModelFit.of(chosen), ModelFit.of(data.conditions), error if error > ACCURATE else None)
+
+
+class _ModelDrawing(Drawing):
+    """The panels and colours of the run's own charts."""
+
+    def __init__(self, data: TaskData, chosen: Sequence[ConditionResult]) -> None:
+        super().__init__(data.run.study, data.name, chosen)
+        self.registered = {one.ratings: one.means for one in data.conditions}
+
+    def charts(self) -> list[Chart]:
+        charts = []
+        for title, panel in self.panels().items():
+            places = self._places(mean.item for one in panel for mean in one.means)
+            series = [curve for one in panel for curve in self._series(one, places)]
+            charts.append(self._curves(title, series, places, "Mean rating"))
+        return charts
+
+    def _series(self, one: ConditionResult, places: Mapping[str, int]) -> Iterable[Series]:
+        name, group = self._name(one), self._group(one)
+        rows = sorted(
+            (places[mean.item], mean.mean, mean.lower, mean.upper, mean.n, mean.predicted, stored.predicted)
+            for mean, stored in zip(one.means, self.registered[one.ratings], strict=True)
+        )
+        x, means, lower, upper, n, chosen, registered = zip(*rows, strict=True)
+        if any(n):
+            yield Series(name, "data", x, means, lower, upper, n, group)
+        yield Series(f"{name}, model", "model", x, chosen, group=group)
+        yield Series(f"{name}, registered", "registered", x, registered, group=group)

@@ -1,0 +1,1 @@
+"""What a study's model predicts, and how simulated people scatter round that."""

@@ -1,0 +1,1 @@
+"""Watching a run: its counts by cell, and its participants one by one."""

@@ -1,0 +1,1 @@
+"""Making a run together with its registered prediction."""

@@ -1,0 +1,1 @@
+"""The published means, and whether a study repeats one of their experiments."""

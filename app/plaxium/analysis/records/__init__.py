@@ -1,0 +1,1 @@
+"""What is stored about each participant, read for exports and for monitoring."""

@@ -1,0 +1,1 @@
+"""A run's means, Bayes factors and stopping rule, and their charts and report."""
