@@ -1,15 +1,19 @@
 """Harm done to a real server while bots go through a study."""
 
+import os
 import resource
 import signal
 import subprocess
 from contextlib import contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
 
 from tests.operations.servers import acknowledged, stored, under_load, wait_until
 from tests.people import Participant
+
+only_on_linux = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can limit a running process")
 
 
 @pytest.fixture
@@ -60,7 +64,7 @@ def test_an_absent_database_gets_a_calm_page_and_loses_nothing(serve, db, link, 
     assert person.address[3:] not in server.log
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can limit a process that is running")
+@only_on_linux
 def test_a_full_disk_gets_a_calm_page_and_loses_nothing(serve, db, link, cluster):
     """The kernel refuses the database's writes, through a limit on file size, which any user can set."""
     server = serve()
@@ -71,6 +75,31 @@ def test_a_full_disk_gets_a_calm_page_and_loses_nothing(serve, db, link, cluster
             wait_until(lambda: crowd.retries["HTTP 503"] >= 8)
         assert acknowledged(crowd) <= stored(db)
     assert set(crowd.retries) == {"HTTP 503"}
+
+
+@only_on_linux
+def test_answers_that_arrive_together_are_acknowledged_only_once_stored(serve, db, link, cluster):
+    """On SQLite they share a commit. The worker is held still, so that it finds them all waiting."""
+    server = serve("--workers", "1")
+    people = [Participant(server.client, db, link).go_on() for _ in range(3)]
+    posts = [(person.address, "turn=1") for person in people * 2] + [(people[0].address, "x=1"), ("/p/nobody", "x=1")]
+
+    def statuses():
+        connections, [worker] = [HTTPConnection("127.0.0.1", server.port) for _ in posts], server.workers
+        os.kill(worker, signal.SIGSTOP)
+        for connection, (address, form) in zip(connections, posts, strict=True):
+            connection.request("POST", address, form, {"Content-Type": "application/x-www-form-urlencoded"})
+        os.kill(worker, signal.SIGCONT)
+        replies = [connection.getresponse() for connection in connections]
+        assert all(b'name="turn" value="2"' in reply.read() for reply in replies if reply.status == 200)
+        return [reply.status for reply in replies]
+
+    if not cluster:
+        with unable_to_write(server.workers):
+            assert statuses() == [503] * 6 + [400, 404]
+        assert not stored(db)
+    assert statuses() == [200] * 6 + [400, 404]
+    assert [turn for _, turn, _, _ in stored(db)] == [1, 1, 1]
 
 
 @contextmanager

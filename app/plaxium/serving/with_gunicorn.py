@@ -43,7 +43,9 @@ def serve(app: WSGIApplication, db: Database, listener: socket.socket, workers: 
         "logger_class": SharedLog,
         "control_socket_disable": True,
         "when_ready": lambda _: ready(),
-        "pre_fork": lambda _arbiter, _worker: db.engine.dispose(),  # workers that shared a connection would get each other's rows
+        "pre_fork": lambda _arbiter, _worker: (
+            db.engine.dispose()
+        ),  # workers that shared a connection would get each other's rows
         "post_worker_init": start_worker,
     }
 
@@ -53,7 +55,7 @@ def serve(app: WSGIApplication, db: Database, listener: socket.socket, workers: 
                 self.cfg.set(name, value)
 
         def load(self) -> Bridge:
-            return Bridge(app, takes_turns=db.is_sqlite)
+            return Bridge(app, db)
 
     allow_many_connections()
     # A thread that computes holds up the others this long each time that they wake. Python's default is 5 ms.

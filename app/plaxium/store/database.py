@@ -1,7 +1,8 @@
 """The connection to SQLite or PostgreSQL."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,21 @@ SQLITE_PRAGMAS = (
 POSTGRESQL_OPTIONS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "15000"}
 
 
+class PartFailed(Exception):
+    """One part of `Database.one_commit` went wrong, so all of it is undone."""
+
+
+class _SharedConnection(Connection):
+    has_failed = False
+
+    def __exit__(self, error_type: Any, *_: Any) -> None:
+        """It stays open for the next part."""
+        self.has_failed |= error_type is not None
+
+
+_shared: ContextVar[_SharedConnection | None] = ContextVar("shared", default=None)
+
+
 class Database:
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
@@ -36,13 +52,26 @@ class Database:
             event.listen(self.engine, "connect", _configure_sqlite)
 
     def read(self) -> Connection:
-        return self.engine.connect()
+        return _shared.get() or self.engine.connect()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends. Never nest two."""
-        with self.writers_turn(), self.engine.begin() as connection:
+        shared = _shared.get()
+        with nullcontext() if shared else self.writers_turn(), shared or self.engine.begin() as connection:
             yield connection
+
+    @contextmanager
+    def one_commit(self) -> Iterator[None]:
+        """Joins this thread's reads and writes into one transaction. Nothing is on disk until this block ends."""
+        with self.writers_turn(), closing(_SharedConnection(self.engine)) as connection, connection.begin():
+            before = _shared.set(connection)
+            try:
+                yield
+            finally:
+                _shared.reset(before)
+            if connection.has_failed:
+                raise PartFailed
 
     def writers_turn(self) -> AbstractContextManager[None]:
         return writers_turn(str(self.engine.url.database)) if self.is_sqlite else nullcontext()

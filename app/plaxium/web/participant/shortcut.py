@@ -11,7 +11,7 @@ from werkzeug.wsgi import get_content_length, get_input_stream
 from plaxium.store.database import Database
 from plaxium.web.participant.steps import answer_reply
 
-_ADDRESS = re.compile(r"/p/([\w-]+)", re.ASCII)
+_ADDRESS = re.compile(r"/p/[\w-]+", re.ASCII)
 _LONGEST_BYTES = 2000
 
 
@@ -19,12 +19,12 @@ def add_shortcut(app: Flask, db: Database) -> None:
     usual_way = app.wsgi_app
 
     def serve(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        address = _ADDRESS.fullmatch(environ["PATH_INFO"])
-        if not (address and _is_short_form(environ)):
+        if not is_answer(environ):
             return usual_way(environ, start_response)
         try:
             fields = parse_qsl(get_input_stream(environ).read().decode(errors="replace"), keep_blank_values=True)
-            reply = answer_reply(db, address[1], dict(reversed(fields)))  # the first of a name counts, as in Flask
+            form = dict(reversed(fields))  # the first of a name counts, as in Flask
+            reply = answer_reply(db, environ["PATH_INFO"].removeprefix("/p/"), form)
         except Exception as error:
             with app.request_context(environ):
                 try:
@@ -36,9 +36,10 @@ def add_shortcut(app: Flask, db: Database) -> None:
     app.wsgi_app = serve  # type: ignore[method-assign]
 
 
-def _is_short_form(environ: WSGIEnvironment) -> bool:
+def is_answer(environ: WSGIEnvironment) -> bool:
     return (
         environ["REQUEST_METHOD"] == "POST"
+        and _ADDRESS.fullmatch(environ["PATH_INFO"]) is not None
         and environ.get("CONTENT_TYPE", "").startswith("application/x-www-form-urlencoded")
         and 0 < (get_content_length(environ) or 0) <= _LONGEST_BYTES
     )
