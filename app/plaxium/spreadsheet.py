@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import islice, pairwise
-from typing import BinaryIO
+from typing import IO
 
 from plaxium.errors import Refused
 
@@ -85,7 +85,7 @@ def plain_name(name: str) -> str:
     return _WHOLE.sub(r"\1", " ".join(name.replace("_", " ").casefold().split()))
 
 
-def read_table(source: bytes | BinaryIO, max_bytes: int = MAX_BYTES) -> Table:
+def read_table(source: bytes | IO[bytes], max_bytes: int = MAX_BYTES) -> Table:
     """The header and the rows below it. Empty rows, and empty columns on the left, are dropped."""
     text = _text(source if isinstance(source, bytes) else source.read(max_bytes + 1), max_bytes)
     separator = min(SEPARATORS, key=lambda candidate: _cells_left_joined(text, candidate))

@@ -1,1 +1,1 @@
-"""Summaries, predictions, charts, import and export."""
+"""What is worked out from studies and runs. docs/architecture.md says what each folder holds."""

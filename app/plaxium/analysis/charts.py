@@ -6,7 +6,7 @@ Plotly's Python classes are not used, since they are slow to import.
 import html
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 Json = dict[str, Any]
@@ -27,6 +27,12 @@ class Chart:
     columns: tuple[str, ...]
     rows: list[tuple[str | float | None, ...]]
     caption: str = ""
+
+    def with_table(self, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> "Chart":
+        """Leaves out any column that is empty."""
+        used = [i for i in range(len(columns)) if any(row[i] is not None for row in rows)]
+        kept = [tuple(row[i] for i in used) for row in rows]
+        return replace(self, columns=tuple(columns[i] for i in used), rows=kept)
 
 
 @dataclass(frozen=True)
@@ -132,9 +138,8 @@ def escape(text: str) -> str:
 
 
 def _chart(title: str, figure: Json, columns: Sequence[str], rows: Sequence[Sequence[Any]], caption: str) -> Chart:
-    used = [i for i in range(len(columns)) if any(row[i] is not None for row in rows)]
     figure["layout"]["meta"] = {"title": escape(title)}  # For a downloaded picture. A page has its own heading.
-    return Chart(title, figure, tuple(columns[i] for i in used), [tuple(row[i] for i in used) for row in rows], caption)
+    return Chart(title, figure, (), [], caption).with_table(columns, rows)
 
 
 def _plain(numbers: Iterable[Any]) -> list[Any]:

@@ -2,11 +2,11 @@
 
 import click
 
-from plaxium.analysis.export.columns import iso_time
 from plaxium.cli.installation import connect
-from plaxium.cli.terminal import echo_json, echo_table, json_option
+from plaxium.cli.terminal import echo_rows, json_option
 from plaxium.runs.audit import Entry, entries
 from plaxium.runs.run import find_run
+from plaxium.times import iso_time
 
 
 @click.command()
@@ -18,7 +18,4 @@ def audit(run: str | None, as_json: bool) -> None:
     name = find_run(db, run).name if run else None
     with db.read() as connection:
         rows = [(iso_time(entry.at), *entry[1:]) for entry in reversed(entries(connection, name))]
-    if as_json:
-        echo_json([dict(zip(Entry._fields, row, strict=True)) for row in rows])
-    else:
-        echo_table(Entry._fields, rows)
+    echo_rows(Entry._fields, rows, as_json)

@@ -1,4 +1,4 @@
-"""`plaxium fit`"""
+"""`plaxium fit`."""
 
 from typing import Any, BinaryIO
 

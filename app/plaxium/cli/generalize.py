@@ -1,4 +1,4 @@
-"""`plaxium generalize`"""
+"""`plaxium generalize`."""
 
 from collections.abc import Iterable
 from typing import BinaryIO

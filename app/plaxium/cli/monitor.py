@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from plaxium.analysis.export.columns import iso_time
 from plaxium.analysis.monitoring.progress import STATES, Progress, run_progress
 from plaxium.analysis.monitoring.roster import FILTERS, Record, Roster, list_participants, read_record
 from plaxium.cli.installation import connect
@@ -13,6 +12,7 @@ from plaxium.cli.terminal import echo_json, echo_table, json_option
 from plaxium.runs.flags import FLAGS
 from plaxium.runs.lookup import find_participant
 from plaxium.runs.run import find_run
+from plaxium.times import iso_time
 
 
 @click.command()

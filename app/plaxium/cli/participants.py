@@ -3,6 +3,7 @@
 import click
 
 from plaxium.cli.installation import connect
+from plaxium.cli.terminal import yes_option
 from plaxium.errors import Refused
 from plaxium.runs import erasure, exclusion
 from plaxium.runs.lookup import Found, find_participant
@@ -36,7 +37,7 @@ def include(run: str, participant: str) -> None:
 @click.command()
 @click.argument("participant")
 @click.option("--run", "runs", multiple=True, help="Erase them from this run only. Give it once for each run.")
-@click.option("--yes", is_flag=True, help="Do not ask first.")
+@yes_option
 def erase(participant: str, runs: tuple[str, ...], yes: bool) -> None:
     """Delete everything stored about PARTICIPANT (a recruiter ID, completion code or label), in every run."""
     db = connect()

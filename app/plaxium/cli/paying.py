@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import click
 
 from plaxium.cli.installation import connect
-from plaxium.cli.terminal import echo_json, echo_table
+from plaxium.cli.terminal import echo_rows, echo_table, yes_option
 from plaxium.payments import ledger
 from plaxium.payments.attention import recruiting_warnings
 from plaxium.payments.bonus_list import MAX_BYTES
@@ -37,7 +37,7 @@ def on_run(action: Callable[..., str | None]) -> Command:
 
 
 def asking_first(make_offer: Callable[..., Offer]) -> Callable[..., str]:
-    @click.option("--yes", is_flag=True, help="Do not ask first.")
+    @yes_option
     @wraps(make_offer)
     def action(db: Database, run: Run, yes: bool, **options: Any) -> str:
         offer = make_offer(db, run, **options)
@@ -79,10 +79,8 @@ def echo_advice(advice: Sequence[Advice], as_json: bool) -> None:
     rows = [
         (a.submission.recruiter_id, a.submission.id, a.label, a.submission.state, a.action, a.reason) for a in advice
     ]
-    if as_json:
-        echo_json([dict(zip(columns, row, strict=True)) for row in rows])
-    else:
-        echo_table(columns, rows)
+    echo_rows(columns, rows, as_json)
+    if not as_json:
         click.echo(f"\nIn all, {summary(advice)}.")
 
 

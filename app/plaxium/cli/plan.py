@@ -1,4 +1,4 @@
-"""`plaxium plan`"""
+"""`plaxium plan`."""
 
 import click
 

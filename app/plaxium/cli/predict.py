@@ -1,4 +1,4 @@
-"""`plaxium predict`"""
+"""`plaxium predict`."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`plaxium reproduce`"""
+"""`plaxium reproduce`."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`plaxium robustness`"""
+"""`plaxium robustness`."""
 
 from dataclasses import asdict
 

@@ -4,9 +4,9 @@ import click
 
 from plaxium.cli.installation import connect
 from plaxium.cli.paying import echo_warnings
-from plaxium.cli.terminal import echo_json, echo_table, json_option
+from plaxium.cli.terminal import echo_rows, json_option
 from plaxium.runs import control
-from plaxium.runs.places import places_by_cell
+from plaxium.runs.places import count_usable
 from plaxium.runs.run import RunStatus, find_run, list_runs
 
 COLUMNS = ("run", "study", "source", "recruiter", "status", "usable", "wanted")
@@ -19,13 +19,10 @@ def runs(as_json: bool) -> None:
     db, rows = connect(), []
     for run in list_runs(db):
         with db.read() as connection:
-            usable = sum(places.usable for places in places_by_cell(connection, run))
-        wanted = run.per_cell * len(run.study.cells) if run.takes_participants else None
+            usable = count_usable(connection, run)
+        wanted = run.places_wanted if run.takes_participants else None
         rows.append((run.name, run.study.name, run.source, run.recruiter_name, run.status, usable, wanted))
-    if as_json:
-        echo_json([dict(zip(COLUMNS, row, strict=True)) for row in rows])
-    else:
-        echo_table(COLUMNS, rows)
+    echo_rows(COLUMNS, rows, as_json)
 
 
 @click.command()

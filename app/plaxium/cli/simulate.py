@@ -17,4 +17,4 @@ def simulate(study: str, name: str, per_cell: int, seed: int) -> None:
     """Make a new run of STUDY, with participants simulated from its model."""
     db = connect()
     run = simulate_run(db, find_study(db, study), name, per_cell, seed)
-    click.echo(f"The run {run.name} has {per_cell * len(run.study.cells)} simulated participants.")
+    click.echo(f"The run {run.name} has {run.places_wanted} simulated participants.")

@@ -3,7 +3,7 @@
 import click
 
 from plaxium.cli.paying import on_run
-from plaxium.cli.terminal import echo_json, echo_table, json_option
+from plaxium.cli.terminal import echo_rows, json_option
 from plaxium.payments.sona.address import set_credit_url
 from plaxium.payments.sona.credits import Credit, credits_of, grant_now
 from plaxium.runs.run import Run
@@ -20,11 +20,7 @@ def sona() -> None:
 @json_option
 def status(db: Database, run: Run, as_json: bool) -> None:
     """List the credits, with failed ones first."""
-    credits = credits_of(db, run)
-    if as_json:
-        echo_json([credit._asdict() for credit in credits])
-    else:
-        echo_table(Credit._fields, credits)
+    echo_rows(Credit._fields, credits_of(db, run), as_json)
 
 
 @sona.command()
@@ -47,5 +43,4 @@ def credit(db: Database, run: Run, participant: str) -> str:
 @click.option("--credit-url", prompt="SONA's completion URL", metavar="URL", help="Asked for if it is left out.")
 def url(db: Database, run: Run, credit_url: str) -> str:
     """Set or correct the completion URL."""
-    set_credit_url(db, run, credit_url)
-    return "The completion URL is saved."
+    return set_credit_url(db, run, credit_url)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import click
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for a script to read.")
+yes_option = click.option("--yes", is_flag=True, help="Do not ask first.")
 seed_option = click.option(
     "--seed", type=click.IntRange(min=0), default=0, help="Another seed gives other random draws."
 )
@@ -30,6 +31,14 @@ def echo_table(columns: Sequence[str], rows: Iterable[Sequence[object]], decimal
         click.echo(
             "  ".join(text.rjust(width) if right else text.ljust(width) for text, width, right in cells).rstrip()
         )
+
+
+def echo_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], as_json: bool) -> None:
+    """A table, or a JSON list with an object for each row."""
+    if as_json:
+        echo_json([dict(zip(columns, row, strict=True)) for row in rows])
+    else:
+        echo_table(columns, rows)
 
 
 @contextmanager

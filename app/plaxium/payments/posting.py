@@ -42,10 +42,6 @@ def currency_of(run: Run) -> str:
     return str((run.posting or {}).get("currency") or run.recruiter.pays_in)
 
 
-def places_wanted(run: Run) -> int:
-    return run.per_cell * len(run.study.cells)
-
-
 def reward_to_post(run: Run, recruiter: PayingRecruiter, typed: str | None, settings: Settings) -> int:
     """In cents. A pilot skipped the pre-launch check, but needs pay and an address once it is posted."""
     if run.posting:

@@ -14,7 +14,7 @@ from plaxium.store.tables import runs
 _ACTIONS = {"open": "resume", "paused": "pause", "closed": "close"}
 
 
-def set_status(db: Database, run: Run, status: RunStatus, reason: str = "") -> None:
+def set_status(db: Database, run: Run, status: RunStatus) -> None:
     """Only new arrivals are affected: those under way can always finish."""
     _require_link(run)
     with db.write() as connection:
@@ -22,7 +22,7 @@ def set_status(db: Database, run: Run, status: RunStatus, reason: str = "") -> N
             update(runs).where(runs.c.id == run.id, runs.c.status != status).values(status=status)
         )
         if changed.rowcount:
-            audit.record(connection, _ACTIONS[status], run.name, reason)
+            audit.record(connection, _ACTIONS[status], run.name)
 
 
 def set_places(db: Database, run: Run, per_cell: int) -> None:

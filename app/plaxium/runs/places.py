@@ -32,12 +32,20 @@ class Places(NamedTuple):
     active: int
 
 
+def active_since(run: Run) -> float:
+    """Someone who was last seen before this time has left, and holds no place."""
+    return time.time() - 60 * run.settings.hold_minutes
+
+
 def places_by_cell(connection: Connection, run: Run) -> list[Places]:
-    since = time.time() - 60 * run.settings.hold_minutes
     # In this order, someone who finishes between the two queries is counted twice for a moment, and never missed.
-    active = connection.scalars(_ACTIVE_CELLS, {"run": run.id, "since": since}).all()
+    active = connection.scalars(_ACTIVE_CELLS, {"run": run.id, "since": active_since(run)}).all()
     usable = connection.scalars(_USABLE, {"run": run.id})
     return [Places(count, active.count(cell)) for cell, count in enumerate(usable)]
+
+
+def count_usable(connection: Connection, run: Run) -> int:
+    return sum(connection.scalars(_USABLE, {"run": run.id}))
 
 
 def emptiest_cells(connection: Connection, run: Run, per_cell: int) -> list[int]:

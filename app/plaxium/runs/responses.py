@@ -90,5 +90,5 @@ def _quiz_answer(quiz: Quiz, form: Form, wording: Wording) -> dict[str, Any]:
         if posted is not None and posted not in options:
             raise BadAnswer(wording.choose_answer)
         chosen.append(options.get(posted))
-    score = sum(option == q.options[q.right - 1] for q, option in zip(quiz.questions, chosen, strict=True))
+    score = sum(option == q.right_option for q, option in zip(quiz.questions, chosen, strict=True))
     return {"chosen": chosen, "score": score, "passed": score == len(chosen)}

@@ -51,6 +51,10 @@ class Run:
         """Whether this kind of run has a link at all."""
         return self.source in ("real", "pilot")
 
+    @property
+    def places_wanted(self) -> int:
+        return self.per_cell * len(self.study.cells)
+
     def link(self, base_url: str) -> str:
         return f"{base_url}/s/{self.name}{self.recruiter.link_query}"
 

@@ -52,6 +52,10 @@ class QuizQuestion(Table):
     right: int
     shuffle: bool = False
 
+    @property
+    def right_option(self) -> str:
+        return self.options[self.right - 1]
+
     def value(self, option: str) -> str:
         """What the page posts for an option: the same on every attempt, and no clue to which is right."""
         return hashlib.sha256(f"{self.text}\n{option}".encode()).hexdigest()[:8]

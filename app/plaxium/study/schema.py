@@ -1,5 +1,6 @@
 """A resolved study: includes read, and the blocks of every cell written out. A run stores exactly this."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, NamedTuple
 
@@ -49,6 +50,11 @@ class Outline(Table):
         return {item: name for name, task in self.tasks.items() for item in task.items}
 
 
+def spell_out(values: Mapping[str, str]) -> str:
+    """Such as "frame = category, sample_size = 2"."""
+    return ", ".join(f"{name} = {value}" for name, value in values.items())
+
+
 class Cell(Table):
     levels: dict[str, str]
     populations: dict[str, Population]
@@ -78,11 +84,13 @@ class Study(Outline):
     def probe(self, block: Rate, item: str) -> Probe:
         return Probe(self.task_of[item], tuple(sorted(block.within.items())), item)
 
+    def probes_of(self, cell: Cell) -> list[Probe]:
+        return [self.probe(block, item) for block in cell.blocks if isinstance(block, Rate) for item in block.items]
+
     @cached_property
     def probes(self) -> dict[Probe, int]:
         """Every probe of every cell, numbered. Stored ratings use these numbers, so the order must never change."""
-        rate_blocks = (block for cell in self.cells for block in cell.blocks if isinstance(block, Rate))
-        distinct = dict.fromkeys(self.probe(block, item) for block in rate_blocks for item in block.items)
+        distinct = dict.fromkeys(probe for cell in self.cells for probe in self.probes_of(cell))
         return {probe: number for number, probe in enumerate(distinct)}
 
     @cached_property

@@ -28,6 +28,10 @@ class Scale(Table):
     def points(self) -> range:
         return range(self.min, self.max + 1)
 
+    @property
+    def span(self) -> int:
+        return self.max - self.min
+
 
 class Captions(Table):
     positive: Label = "Yes"

@@ -1,6 +1,5 @@
 """Every column of every export: its name, its meaning for the codebook, and how to get its value."""
 
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from operator import attrgetter
@@ -13,6 +12,7 @@ from plaxium.runs.run import Run
 from plaxium.study.blocks import SurveyQuestion
 from plaxium.study.schema import Probe, Study
 from plaxium.study.tasks import Scale
+from plaxium.times import iso_time
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,6 @@ def _plain(name: str, meaning: str, path: str = "", identifying: bool = False) -
 def _time(name: str, meaning: str, path: str = "") -> Column:
     seconds_of = attrgetter(path or name)
     return Column(name, f"{meaning}, in UTC.", lambda row: iso_time(seconds_of(row)), identifying=True)
-
-
-def iso_time(seconds: float | None) -> str | None:
-    return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 _RT_MS = _plain("rt_ms", "Milliseconds from showing the screen to the answer, timed by the browser.", "stored.rt_ms")

@@ -68,16 +68,15 @@ def _rows_by_key(study: Study, table: Table, columns: list[int], keys: list[Key]
 def _curve(
     rated: RatedCondition, scale: Scale, table: Table, columns: list[int], found: list[tuple[int, Row]]
 ) -> Curve:
-    span = scale.max - scale.min
-    limits = [(scale.min, scale.max), (1, 10_000_000), (0, span)]
+    limits = [(scale.min, scale.max), (1, 10_000_000), (0, scale.span)]
     means, *spread = (
         np.array([_within(table, row, column, *limit) for _, row in found])
         for column, limit in zip(columns, limits, strict=False)
     )
-    n, sd = (spread[0], spread[1] / span) if spread else (None, None)
+    n, sd = (spread[0], spread[1] / scale.span) if spread else (None, None)
     positions = [position for position, _ in found]
     label = " ".join(rated.levels.values())
-    return Curve(rated.condition, positions, (means - scale.min) / span, n, sd, label, (table, rated.cell))
+    return Curve(rated.condition, positions, (means - scale.min) / scale.span, n, sd, label, (table, rated.cell))
 
 
 def _within(table: Table, row: Row, column: int, lowest: int, highest: int) -> float:

@@ -8,8 +8,8 @@ from plaxium.analysis.charts import Chart, Series
 from plaxium.analysis.fitting.task_data import TaskData
 from plaxium.analysis.models.errors import refusing_model_errors
 from plaxium.analysis.models.predictions import on_scale
-from plaxium.analysis.results.drawing import Drawing
 from plaxium.analysis.results.means import ConditionResult, ModelFit
+from plaxium.analysis.results.panels import Panels
 from plaxium.errors import Refused
 from plaxium_model.models import ACCURATE, ROUGH, Values
 
@@ -43,23 +43,21 @@ def view_model(data: TaskData, values: Values) -> ModelView:
     return ModelView(charts, ModelFit.of(chosen), ModelFit.of(data.conditions), error if error > ACCURATE else None)
 
 
-class _ModelDrawing(Drawing):
-    """The panels and colours of the run's own charts."""
-
+class _ModelDrawing(Panels):
     def __init__(self, data: TaskData, chosen: Sequence[ConditionResult]) -> None:
         super().__init__(data.run.study, data.name, chosen)
         self.registered = {one.ratings: one.means for one in data.conditions}
 
     def charts(self) -> list[Chart]:
         charts = []
-        for title, panel in self.panels().items():
-            places = self._places(mean.item for one in panel for mean in one.means)
+        for title, panel in self.by_title().items():
+            places = self.places(panel)
             series = [curve for one in panel for curve in self._series(one, places)]
-            charts.append(self._curves(title, series, places, "Mean rating"))
+            charts.append(self.chart(title, series, places, "Mean rating"))
         return charts
 
     def _series(self, one: ConditionResult, places: Mapping[str, int]) -> Iterable[Series]:
-        name, group = self._name(one), self._group(one)
+        name, group = self.name(one), self.group(one)
         rows = sorted(
             (places[mean.item], mean.mean, mean.lower, mean.upper, mean.n, mean.predicted, stored.predicted)
             for mean, stored in zip(one.means, self.registered[one.ratings], strict=True)

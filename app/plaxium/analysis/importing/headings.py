@@ -20,6 +20,10 @@ def _key(name: str) -> str:
     return plain_name(re.sub(r"[-.]", " ", plain_name(name)))
 
 
+def first_few(names: list[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 class Choices:
     """A column whose cells must each be one of some names."""
 
@@ -90,7 +94,7 @@ class Headings:
         )
 
     def missing(self, names: list[str]) -> Refused:
-        listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+        listed = first_few(names, 8)
         return Refused(
             f"The header on line {self.table.header.line} has no column for {listed}, which {self.study.name} needs. "
             "Check that this is the right study. Then rename the column, or add its heading to the study's [aliases]."

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from plaxium.analysis.importing.headings import Headings
+from plaxium.analysis.importing.headings import Headings, first_few
 from plaxium.analysis.importing.person import PersonReader
 from plaxium.analysis.importing.ratings import Ratings, is_missing
 from plaxium.analysis.records.screens import probe_name
@@ -11,7 +11,6 @@ from plaxium.errors import Refused
 from plaxium.runs.advance import MAX_RT_MS
 from plaxium.runs.bulk import Record
 from plaxium.spreadsheet import Row, Table, plain_name
-from plaxium.study.blocks import Rate
 from plaxium.study.schema import Probe, Study
 
 
@@ -25,10 +24,7 @@ class Reader:
     def __init__(self, study: Study, table: Table, scale: str | None) -> None:
         self._study, self._table, self._scale = study, table, scale
         self._headings = Headings(study, table)
-        self._rated = [
-            {study.probes[study.probe(b, item)] for b in cell.blocks if isinstance(b, Rate) for item in b.items}
-            for cell in study.cells
-        ]
+        self._rated = [{study.probes[probe] for probe in study.probes_of(cell)} for cell in study.cells]
 
     def read(self) -> Reading:
         people = PersonReader(self._headings)
@@ -42,10 +38,10 @@ class Reader:
         for record in incomplete:
             record.status = "active"
         if incomplete:
-            labels = _some([record.label for record in incomplete])
+            labels = first_few([record.label for record in incomplete])
             reading.notes.append(f"Kept as unfinished, and left out of the results, for a missing rating: {labels}.")
         if ignored := self._headings.ignored:
-            reading.notes.append(f"Ignored columns: {_some(ignored, 40)}.")
+            reading.notes.append(f"Ignored columns: {first_few(ignored, 40)}.")
         return reading
 
     def _wide(self, people: PersonReader) -> Reading:
@@ -65,7 +61,9 @@ class Reader:
             for probe, column in columns.items():
                 self._put(record, probe, ratings.read(row, column, probe), row, column)
         if repeated := _tell_apart(reading.records):
-            reading.notes.append(f"Each row is one participant, so repeated labels were numbered: {_some(repeated)}.")
+            reading.notes.append(
+                f"Each row is one participant, so repeated labels were numbered: {first_few(repeated)}."
+            )
         return reading
 
     def _long(self, people: PersonReader) -> Reading:
@@ -122,7 +120,3 @@ def _tell_apart(records: list[Record]) -> list[str]:
             record.label = numbered
             renamed.append(numbered)
     return renamed
-
-
-def _some(names: list[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

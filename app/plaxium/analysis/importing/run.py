@@ -11,7 +11,7 @@ from plaxium.runs import audit
 from plaxium.runs.bulk import add_records
 from plaxium.runs.creation import NewRun, create_run
 from plaxium.runs.run import Run, find_run
-from plaxium.spreadsheet import MAX_BYTES, read_table
+from plaxium.spreadsheet import read_table
 from plaxium.store.database import Database
 from plaxium.study.loading import LoadedStudy
 
@@ -22,7 +22,7 @@ class Imported(NamedTuple):
 
 
 def import_run(db: Database, file: IO[bytes], loaded: LoadedStudy, name: str, scale: str | None = None) -> Imported:
-    table = read_table(file.read(MAX_BYTES + 1))
+    table = read_table(file)
     if not table.rows:
         raise Refused("The file has a header, but no participants.")
     reading = Reader(loaded.study, table, scale).read()

@@ -11,7 +11,7 @@ from plaxium.runs.prelaunch import placeholders
 from plaxium.study.blocks import STATUSES, Block, Page, Quiz, Rate, Sample, Survey
 from plaxium.study.fields import Table
 from plaxium.study.plan import make_plan
-from plaxium.study.schema import Cell, Study
+from plaxium.study.schema import Cell, Study, spell_out
 from plaxium.study.tasks import Task
 
 Predicted = Iterator[tuple[RatedCondition, Sequence[float]]]
@@ -40,7 +40,7 @@ def summarise_design(study: Study, prediction: Sequence[Sequence[float]]) -> Des
     predicted = zip(rated_conditions(study), prediction, strict=True)
     cells = [
         CellSummary(
-            _levels(cell.levels) or cell.label,
+            spell_out(cell.levels) or cell.label,
             2 + sum(step.kind != "quiz_failed" for step in make_plan(study, cell, 0).steps),
             list(_stages(study, cell, predicted)),
         )
@@ -55,7 +55,7 @@ def summarise_design(study: Study, prediction: Sequence[Sequence[float]]) -> Des
 
 
 def _task(name: str, task: Task) -> str:
-    parameters = _levels({key: f"{value:g}" for key, value in task.parameters.items()}) or "default parameters"
+    parameters = spell_out({key: f"{value:g}" for key, value in task.parameters.items()}) or "default parameters"
     model = f"{TASK_MODELS[task.model].label}, {task.positions} positions, {parameters}"
     return f"Task {name}: rated from {task.scale.min} to {task.scale.max}. {model}. {task.model_note}".strip()
 
@@ -69,7 +69,7 @@ def _stages(study: Study, cell: Cell, predicted: Predicted) -> Iterator[Stage]:
             if isinstance(block, Survey):
                 yield Stage(f"Survey: {', '.join(question.name for question in block.questions)}")
             elif isinstance(block, Quiz):
-                yield Stage("Quiz", tuple(f"{q.text} Right: {q.options[q.right - 1]}" for q in block.questions))
+                yield Stage("Quiz", tuple(f"{q.text} Right: {q.right_option}" for q in block.questions))
             elif isinstance(block, Sample):
                 yield _sample(block)
             elif isinstance(block, Rate):
@@ -109,7 +109,7 @@ def _ratings(study: Study, rate: Rate, rated: RatedCondition, probabilities: Seq
         given.append(f"Base rates: {', '.join(f'alpha {alpha:g} at position {at}' for at, alpha in alphas.items())}")
     ratings = zip(rated.items, on_scale(probabilities, study.tasks[rated.task].scale), strict=True)
     given.append(f"Predicted: {', '.join(f'{item} {rating:.1f}' for item, rating in ratings)}")
-    return Stage(", ".join(filter(None, [_counted(len(rate.items), "rating"), _levels(rate.within)])), tuple(given))
+    return Stage(", ".join(filter(None, [_counted(len(rate.items), "rating"), spell_out(rate.within)])), tuple(given))
 
 
 def _notes(study: Study) -> Iterator[str]:
@@ -137,10 +137,6 @@ def _left_in_english(study: Study) -> Iterator[str]:
             for item, status in set(block.observations):
                 tables.append(("captions", study.tasks[study.task_of[item]].captions, (status,)))
     return (f"{name}.{key}" for name, table, keys in tables for key in keys if key not in table.model_fields_set)
-
-
-def _levels(levels: dict[str, str]) -> str:
-    return ", ".join(f"{factor} = {level}" for factor, level in levels.items())
 
 
 def _counted(count: int, noun: str) -> str:

@@ -8,13 +8,11 @@ Banner, Forrester & Navarro.
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import betaln, gammaln, ndtri
 
 from plaxium.analysis.models.predictions import rated_conditions
 from plaxium.study.schema import Study
-
-Array = NDArray[np.float64]
+from plaxium_model.prediction import Array
 
 VARIANCE_SHARE = 0.39  # A rating's variance, as a share of the most that its mean m allows, which is m(1 − m).
 ALIKE_CORRELATION = 0.8  # Between probes of one block with the same prediction.
@@ -34,7 +32,7 @@ class SimulatedPeople:
             own = [(rated, study.tasks[rated.task].scale, means) for rated, means in conditions if rated.cell == cell]
             probes = [probe for rated, _, _ in own for probe in rated.probes]
             root = np.linalg.cholesky(_correlations([means for _, _, means in own])).astype(float)
-            cuts = [_cuts(mean, scale.max - scale.min) for _, scale, means in own for mean in _with_doubt(means)]
+            cuts = [_cuts(mean, scale.span) for _, scale, means in own for mean in _with_doubt(means)]
             self._cells.append((probes, root, cuts, [scale.min for _, scale, means in own for _ in means]))
 
     def ratings(self, per_cell: int, rng: np.random.Generator) -> Array:

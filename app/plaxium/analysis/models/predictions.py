@@ -104,7 +104,7 @@ def predict_study(study: Study) -> list[list[float]]:
 
 
 def on_scale(probabilities: Sequence[float], scale: Scale) -> list[float]:
-    return [scale.min + probability * (scale.max - scale.min) for probability in probabilities]
+    return [scale.min + probability * scale.span for probability in probabilities]
 
 
 def _condition(task: Task, evidence: Evidence) -> Condition:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from plaxium.errors import Refused
+from plaxium.runs.responses import number_within
 from plaxium_model import Model
 from plaxium_model.models import Values
 
@@ -14,11 +15,7 @@ def slider_values(model: Model, typed: Mapping[str, str], usual: Values) -> dict
         if (text := typed.get(parameter.name)) is None:
             continue
         lower, upper = min(parameter.lower, usual[parameter.name]), max(parameter.upper, usual[parameter.name])
-        refusal = Refused(f"{parameter.name} must be a number from {lower:g} to {upper:g}.")
-        try:
-            values[parameter.name] = float(text)
-        except ValueError:
-            raise refusal from None
-        if not lower <= values[parameter.name] <= upper:
-            raise refusal
+        if (number := number_within(text, lower, upper)) is None:
+            raise Refused(f"{parameter.name} must be a number from {lower:g} to {upper:g}.")
+        values[parameter.name] = number
     return values

@@ -1,6 +1,5 @@
 """How a run is going, cell by cell. It reads no ratings, so a blind run can be watched too."""
 
-import time
 from collections import Counter
 from dataclasses import dataclass, field
 from statistics import quantiles
@@ -10,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from plaxium.analysis.records.screens import screen_names
 from plaxium.runs.flags import FLAGS, MANY_QUIZ_FAILURES
+from plaxium.runs.places import active_since
 from plaxium.runs.run import Run
 from plaxium.runs.visit import read_plan
 from plaxium.store.database import Database
@@ -74,7 +74,7 @@ def state_of(run: Run) -> ColumnElement[str]:
         (columns.excluded.is_not(None), "excluded"),
         (columns.status == "finished", "usable"),
         (columns.status != "active", columns.status),
-        (columns.seen_at > time.time() - 60 * run.settings.hold_minutes, "under_way"),
+        (columns.seen_at > active_since(run), "under_way"),
         else_="left",
     )
 

@@ -15,10 +15,7 @@ def published_truth(study: Study) -> list[list[float]] | None:
     if experiment is None:
         return None
     scales = ((rated, study.tasks[rated.task].scale) for rated in rated_conditions(study))
-    return [
-        [(mean - scale.min) / (scale.max - scale.min) for mean in published_means(experiment, rated)]
-        for rated, scale in scales
-    ]
+    return [[(mean - scale.min) / scale.span for mean in published_means(experiment, rated)] for rated, scale in scales]
 
 
 def effect_size(design: AnovaDesign, term: str, means: list[list[float]]) -> float:

@@ -69,6 +69,6 @@ class Screens:
                 yield from (Entry(stored, screen, name, given) for name, given in value.items())
             elif stored.kind == "quiz" and isinstance(quiz := blocks[stored.block or 0], Quiz):
                 for question, chosen in zip(quiz.questions, value["chosen"], strict=True):
-                    yield Entry(stored, screen, question.text, chosen, chosen == question.options[question.right - 1])
+                    yield Entry(stored, screen, question.text, chosen, chosen == question.right_option)
             else:
                 yield Entry(stored, screen, None, None, None, value.get("item"), value.get("status"), value.get("box"))

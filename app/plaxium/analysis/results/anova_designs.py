@@ -8,13 +8,13 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from plaxium.analysis.results.ratings import Array, Ratings
+from plaxium.analysis.results.ratings import Ratings
 from plaxium.errors import Refused
 from plaxium.statistics import Anova, mixed_anova
 from plaxium.statistics.design import Design
-from plaxium.study.blocks import Rate
 from plaxium.study.problems import suggest
 from plaxium.study.schema import Probe, Study
+from plaxium_model.prediction import Array
 
 Factors = dict[str, tuple[str, ...]]
 
@@ -66,13 +66,7 @@ def rated_tasks(study: Study) -> list[str]:
 
 def anova_design(study: Study, task: str) -> AnovaDesign:
     """Over the cells that rate the task, and the items that all their conditions rate. Refused if there is none."""
-    by_cell = [
-        (
-            cell.levels,
-            {study.probe(block, item) for block in cell.blocks if isinstance(block, Rate) for item in block.items},
-        )
-        for cell in study.cells
-    ]
+    by_cell = [(cell.levels, set(study.probes_of(cell))) for cell in study.cells]
     raters = [(levels, probes) for levels, probes in by_cell if any(probe.task == task for probe in probes)]
     between = {
         name: tuple(level for level in levels if any(used[name] == level for used, _ in raters))
@@ -92,16 +86,15 @@ def anova_design(study: Study, task: str) -> AnovaDesign:
     return AnovaDesign(study, task, between, within | {"item": kept}, tuple(item for item in items if item not in kept))
 
 
+def effect_names(study: Study) -> list[str]:
+    """Every term that can be tested, as `find_term` takes it."""
+    known, _ = _terms(study)
+    return list(known) if len(rated_tasks(study)) > 1 else [term for _, term in known.values()]
+
+
 def find_term(study: Study, written: str) -> tuple[AnovaDesign, str]:
     """From `frame:item`, or `rocks/frame:item` where two tasks have that term. Case and order do not matter."""
-    known: dict[str, tuple[AnovaDesign, str]] = {}
-    tasks, obstacles = rated_tasks(study), []
-    for task in tasks:
-        try:
-            design = anova_design(study, task)
-            known |= {f"{task}/{term}": (design, term) for term in design.terms()}
-        except Refused as obstacle:
-            obstacles.append(str(obstacle))
+    known, obstacles = _terms(study)
     named_task, _, wanted = written.lower().rpartition("/")
     factors = sorted(re.split(r"\s*[:*×]\s*|\s+x\s+", wanted.strip()))
     matches = [
@@ -115,8 +108,20 @@ def find_term(study: Study, written: str) -> tuple[AnovaDesign, str]:
         raise Refused(f"Several tasks have the effect `{written}`. Write one of: {', '.join(matches)}.")
     if not known:
         raise Refused(" ".join(obstacles))
-    choices = known if len(tasks) > 1 else [term for _, term in known.values()]
-    raise Refused(f"`{written}` is not an effect in {study.name}: {suggest(written, choices)}")
+    raise Refused(f"`{written}` is not an effect in {study.name}: {suggest(written, effect_names(study))}")
+
+
+def _terms(study: Study) -> tuple[dict[str, tuple[AnovaDesign, str]], list[str]]:
+    """Each `task/term` with its design, and the reasons why some tasks have none."""
+    known: dict[str, tuple[AnovaDesign, str]] = {}
+    obstacles = []
+    for task in rated_tasks(study):
+        try:
+            design = anova_design(study, task)
+            known |= {f"{task}/{term}": (design, term) for term in design.terms()}
+        except Refused as obstacle:
+            obstacles.append(str(obstacle))
+    return known, obstacles
 
 
 def _probes(task: str, within: Factors) -> Iterable[Probe]:

@@ -6,8 +6,9 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from plaxium.analysis.results.ratings import Array, ConditionRatings, Ratings
+from plaxium.analysis.results.ratings import ConditionRatings, Ratings
 from plaxium.statistics import Group, TooLittleData, TTest, t_tests
+from plaxium_model.prediction import Array
 
 MAX_COMPARISONS = 40
 

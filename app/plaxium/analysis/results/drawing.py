@@ -1,17 +1,13 @@
 """The charts of a run's results, for the dashboard and the report."""
 
 import math
-import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from plaxium.analysis.charts import Chart, Points, Series, curves_chart, scatter_chart
+from plaxium.analysis.charts import Chart, Points, Series, scatter_chart
 from plaxium.analysis.results.means import ConditionResult, Mean, ModelFit, Results
-from plaxium.study.schema import Study
+from plaxium.analysis.results.panels import Panels, in_words
 
-MAX_LEVELS_IN_A_CHART = 3
-MAX_TICKS = 25
-TICK_WIDTH = 9  # in letters
 MIN_FOR_INTERVAL = 5  # with fewer it often spans the whole scale, and would hide everything else
 INDIVIDUALS_A_CONDITION = 30
 INDIVIDUAL_RATINGS_A_TASK = 3000
@@ -31,8 +27,8 @@ class TaskCharts:
 def task_charts(results: Results, with_individuals: bool) -> list[TaskCharts]:
     study, charts = results.run.study, []
     for task, conditions in results.by_task.items():
-        drawing = Drawing(study, task, conditions)
-        means = [drawing.means(title, panel) for title, panel in drawing.panels().items()]
+        drawing = _Drawing(study, task, conditions)
+        means = [drawing.means(title, panel) for title, panel in drawing.by_title().items()]
         individuals = [drawing.individuals(one) for one in conditions if with_individuals and one.ratings.participants]
         scatter = drawing.scatter()
         if results.simulated:  # a downloaded picture leaves the page's note behind
@@ -43,42 +39,18 @@ def task_charts(results: Results, with_individuals: bool) -> list[TaskCharts]:
     return charts
 
 
-def in_words(levels: Mapping[str, str]) -> str:
-    """Such as "Frame: category · Sample size: 2"."""
-    parts = (f"{factor.capitalize()}: {level}" for factor, level in levels.items())
-    return " · ".join(parts).replace("_", " ") or "Everyone"
-
-
-class Drawing:
-    """One task's charts. The levels of one factor, the frame if there is one, share a chart and differ in colour."""
-
-    def __init__(self, study: Study, task: str, conditions: Sequence[ConditionResult]) -> None:
-        self.study, self.task, self.conditions = study, task, conditions
-        self.scale = study.tasks[task].scale
-        few = [name for name, levels in study.factors.items() if 1 < len(levels) <= MAX_LEVELS_IN_A_CHART]
-        self.coloured = "frame" if "frame" in few else next(iter(few), None)
-
-    def panels(self) -> dict[str, list[ConditionResult]]:
-        panels: dict[str, list[ConditionResult]] = {}
-        for one in self.conditions:
-            others = {name: level for name, level in one.ratings.rated.levels.items() if name != self.coloured}
-            panels.setdefault(in_words(others) if others else "Mean ratings", []).append(one)
-        return panels
-
+class _Drawing(Panels):
     def means(self, title: str, panel: Sequence[ConditionResult]) -> Chart:
-        places = self._places(mean.item for one in panel for mean in one.means)
+        places = self.places(panel)
         series = [curve for one in panel for curve in self._mean_series(one, places)]
-        rows = [(self._name(one), *self._row(mean)) for one in panel for mean in _in_order(one.means, places)]
-        used = [i for i in range(len(MEAN_COLUMNS)) if any(row[i] is not None for row in rows)]
-        columns = tuple(MEAN_COLUMNS[i] for i in used)
-        chart = self._curves(title, series, places, "Mean rating")
-        return replace(chart, columns=columns, rows=[tuple(row[i] for i in used) for row in rows])
+        rows = [(self.name(one), *self._row(mean)) for one in panel for mean in _in_order(one.means, places)]
+        return self.chart(title, series, places, "Mean rating").with_table(MEAN_COLUMNS, rows)
 
     def scatter(self) -> Chart:
-        points: dict[str, list[tuple[float, float, str]]] = {self._name(one): [] for one in self.conditions}
+        points: dict[str, list[tuple[float, float, str]]] = {self.name(one): [] for one in self.conditions}
         for one in self.conditions:
             for item, predicted, mean in one.against_model():
-                points[self._name(one)].append((predicted, mean, f"{one.ratings.label}: {self._label(item)}"))
+                points[self.name(one)].append((predicted, mean, f"{one.ratings.label}: {self.item_label(item)}"))
         groups = [
             Points(name, [row[0] for row in rows], [row[1] for row in rows], [row[2] for row in rows])
             for name, rows in points.items()
@@ -86,8 +58,8 @@ class Drawing:
         return scatter_chart("Data against the model", groups, "Registered prediction", "Mean rating, from 0 to 1")
 
     def individuals(self, one: ConditionResult) -> Chart:
-        ratings, group = one.ratings, self._group(one)
-        places = self._places(ratings.rated.items)
+        ratings, group = one.ratings, self.group(one)
+        places = self.places([one])
         affordable = INDIVIDUAL_RATINGS_A_TASK // sum(len(other.means) for other in self.conditions)
         shown = max(1, min(INDIVIDUALS_A_CONDITION, affordable))
         values = ratings.values[-shown:, [ratings.rated.items.index(item) for item in places]].tolist()
@@ -98,14 +70,14 @@ class Drawing:
         everyone = len(ratings.participants)
         caption = f"The latest {shown} of {everyone:,} participants." if everyone > shown else f"n = {everyone}"
         return replace(
-            self._curves(in_words(ratings.rated.levels), series, places, "Rating"),
+            self.chart(in_words(ratings.rated.levels), series, places, "Rating"),
             caption=caption,
-            columns=("Participant", *map(self._label, places)),
+            columns=("Participant", *map(self.item_label, places)),
             rows=[(label, *(None if math.isnan(rating) else int(rating) for rating in row)) for label, row in people],
         )
 
     def _mean_series(self, one: ConditionResult, places: Mapping[str, int]) -> Iterable[Series]:
-        name, group, n = self._name(one), self._group(one), len(one.ratings.participants)
+        name, group, n = self.name(one), self.group(one), len(one.ratings.participants)
         items, counts, means, _, se, lower, upper, predicted, published = zip(
             *_in_order(one.means, places), strict=True
         )
@@ -116,35 +88,8 @@ class Drawing:
         if None not in published:
             yield Series(f"{name}, Hayes et al.", "published", x, published, group=group, in_key=True)
 
-    def _curves(self, title: str, series: Sequence[Series], places: Mapping[str, int], y_title: str) -> Chart:
-        ticks = {place: self._label(item) for item, place in places.items()}
-        chart = curves_chart(title, series, ticks, y_title=y_title, y_range=(self.scale.min, self.scale.max))
-        axis, step = chart.figure["layout"]["xaxis"], math.ceil(len(ticks) / MAX_TICKS)
-        wrapped = ["<br>".join(textwrap.wrap(text, TICK_WIDTH, break_long_words=False)) for text in axis["ticktext"]]
-        axis |= {"tickvals": axis["tickvals"][::step], "ticktext": wrapped[::step], "tickfont": {"size": 12}}
-        axis["range"] = [0.6, len(ticks) + 0.4]  # fixed, so that the curves stay still as data arrive
-        chart.figure["layout"]["yaxis"]["tickvals"] = list(self.scale.points)[:: math.ceil(len(self.scale.points) / 11)]
-        chart.figure["layout"]["showlegend"] = True
-        return chart
-
-    def _places(self, items: Iterable[str]) -> dict[str, int]:
-        """Evenly spaced in the model's order, since items may share a position."""
-        ordered = sorted(dict.fromkeys(items), key=lambda item: self.study.items[item].position)
-        return {item: place for place, item in enumerate(ordered, 1)}
-
     def _row(self, one: Mean) -> tuple[str | float | None, ...]:
-        return self._label(one.item), one.n, one.mean, one.se, one.lower, one.upper, one.predicted, one.published
-
-    def _label(self, item: str) -> str:
-        return self.study.items[item].label or item.replace("_", " ")
-
-    def _name(self, one: ConditionResult) -> str:
-        return one.ratings.rated.levels[self.coloured].replace("_", " ") if self.coloured else "everyone"
-
-    def _group(self, one: ConditionResult) -> int:
-        if self.coloured is None:
-            return 0
-        return self.study.factors[self.coloured].index(one.ratings.rated.levels[self.coloured])
+        return self.item_label(one.item), one.n, one.mean, one.se, one.lower, one.upper, one.predicted, one.published
 
 
 def _in_order(means: Sequence[Mean], places: Mapping[str, int]) -> list[Mean]:

@@ -16,8 +16,7 @@ from plaxium.store.tables import participants
 from plaxium.study.schema import Study
 from plaxium.study.tasks import Scale
 from plaxium_model import Curve
-
-Array = NDArray[np.float64]
+from plaxium_model.prediction import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +61,7 @@ class ConditionRatings:
         return self.means - reach, self.means + reach
 
     def as_probability(self, ratings: Array) -> Array:
-        return (ratings - self.scale.min) / (self.scale.max - self.scale.min)
+        return (ratings - self.scale.min) / self.scale.span
 
     def curve(self) -> Curve:
         """For fitting: the items that somebody has rated, as probabilities."""

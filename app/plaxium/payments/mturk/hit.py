@@ -10,12 +10,13 @@ from plaxium.payments import ledger
 from plaxium.payments.ledger import Charge, spending
 from plaxium.payments.mturk.api import Requester, request_token
 from plaxium.payments.offer import Offer
-from plaxium.payments.posting import places_wanted, posting_of, recruiter_of, require_open, reward_to_post, save_posting
+from plaxium.payments.posting import posting_of, recruiter_of, require_open, reward_to_post, save_posting
 from plaxium.recruiters.money import decimal, money
 from plaxium.recruiters.mturk import MTurk
 from plaxium.runs.run import Run
 from plaxium.settings import Settings
 from plaxium.store.database import Database
+from plaxium.times import utc_time
 
 DAY_S = 86_400
 LARGE_HIT = 10  # from this many assignments, the fee doubles
@@ -50,7 +51,7 @@ def with_fee(cents: int, percent: int = 20) -> int:
 
 def offer_to_create(db: Database, run: Run, listing: Listing, settings: Settings) -> Offer:
     mturk = recruiter_of(run, MTurk)
-    reward, places = reward_to_post(run, mturk, listing.reward, settings), places_wanted(run)
+    reward, places = reward_to_post(run, mturk, listing.reward, settings), run.places_wanted
     require_open(run)
     if run.source == "real" and not listing.live:
         raise Refused("Sandbox answers must not mix with real data. Try the sandbox with a pilot, or add --live.")
@@ -91,7 +92,7 @@ def describe(run: Run) -> str:
     return (
         f"The HIT {hit['HITId']} on the {site} is {hit['HITStatus'].lower()}. Of its {hit['MaxAssignments']} "
         f"assignments, {hit['NumberOfAssignmentsAvailable']} are free and {hit['NumberOfAssignmentsPending']} under "
-        f"way. Its expiry is {hit['Expiration'].astimezone(UTC):%Y-%m-%d %H:%M} UTC."
+        f"way. Its expiry is {utc_time(hit['Expiration'].timestamp())}."
     )
 
 
@@ -122,7 +123,7 @@ def set_expiry(db: Database, run: Run, days: int | None) -> str:
     """So many days from now. None expires the HIT at once."""
     when = datetime.now(UTC) + timedelta(days=days or -1)
     requester_of(run).ask("update_expiration_for_hit", HITId=posting_of(run)["id"], ExpireAt=when)
-    said = f"The HIT is open until {when:%Y-%m-%d %H:%M} UTC." if days else "The HIT has expired."
+    said = f"The HIT is open until {utc_time(when.timestamp())}." if days else "The HIT has expired."
     save_posting(db, run, {"stopped": not days}, said)
     return said
 

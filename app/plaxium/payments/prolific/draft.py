@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from plaxium.errors import Refused
-from plaxium.payments.posting import DESCRIPTION, TITLE, places_wanted, recruiter_of, reward_to_post
+from plaxium.payments.posting import DESCRIPTION, TITLE, recruiter_of, reward_to_post
 from plaxium.payments.prolific import api
 from plaxium.payments.prolific.study import remember
 from plaxium.recruiters.prolific import Prolific
@@ -52,7 +52,7 @@ def create_draft(db: Database, run: Run, listing: Listing, settings: Settings) -
         "description": html.escape(listing.description, quote=False),
         "external_study_url": run.link(settings.base_url),
         "prolific_id_option": "url_parameters",
-        "total_available_places": places_wanted(run),
+        "total_available_places": run.places_wanted,
         "estimated_completion_time": prolific.whole_minutes(run.study.minutes),
         "reward": cents,
         "completion_codes": [_completion_code(outcome, code) for outcome, code in prolific.codes.items()],

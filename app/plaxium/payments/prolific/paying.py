@@ -57,7 +57,7 @@ def offer_to_pay(db: Database, run: Run, due: Bonuses) -> Offer:
 
 
 def _read_submissions(file: IO[bytes]) -> list[Submission]:
-    table = read_table(file.read(MAX_FILE_BYTES + 1), MAX_FILE_BYTES)
+    table = read_table(file, MAX_FILE_BYTES)
     try:
         columns = table.columns("Submission id", "Participant id", "Status")
     except Refused as fault:

@@ -5,7 +5,7 @@ from typing import Any
 from plaxium.errors import Refused
 from plaxium.payments.ledger import Charge, spending
 from plaxium.payments.offer import Offer
-from plaxium.payments.posting import currency_of, places_wanted, posting_of, recruiter_of, require_open, save_posting
+from plaxium.payments.posting import currency_of, posting_of, recruiter_of, require_open, save_posting
 from plaxium.payments.prolific import api
 from plaxium.payments.review import AWAITING, PAID
 from plaxium.recruiters.money import SYMBOLS, money
@@ -58,7 +58,7 @@ def offer_to_publish(db: Database, run: Run) -> Offer:
         return "The study is published. Participants can now start."
 
     notes = ["Prolific sets the money aside now, and participants can start at once."]
-    return Offer(f"Publish {what}?", notes + _surplus(places, places_wanted(run)), accept)
+    return Offer(f"Publish {what}?", notes + _surplus(places, run.places_wanted), accept)
 
 
 def offer_to_top_up(db: Database, run: Run, total: int | None) -> Offer:

@@ -8,12 +8,13 @@ from plaxium.store.database import Database
 from plaxium.store.shared_values import get_value, set_value
 
 
-def set_credit_url(db: Database, run: Run, pasted: str) -> None:
+def set_credit_url(db: Database, run: Run, pasted: str) -> str:
     recruiter_of(run, Sona)
     address = credit_address(pasted)
     with db.write() as connection:
         set_value(connection, f"sona_credit_url_{run.id}", address)
         audit.record(connection, "posting", run.name, "SONA's completion URL was set")
+    return "The completion URL is saved."
 
 
 def credit_url(db: Database, run: Run) -> str | None:

@@ -9,17 +9,13 @@ from plaxium.drafts.choices import load_choice, study_choices
 from plaxium.errors import Refused
 from plaxium.spreadsheet import MAX_BYTES
 from plaxium.web.admin.context import current_db
+from plaxium.web.admin.uploads import allow_uploads
 
 pages = Blueprint("importing", __name__)
 
 FORM_BYTES = 10_000
 MAX_MB = MAX_BYTES // 1_000_000
-
-
-@pages.url_value_preprocessor
-def allow_upload(*_: object) -> None:
-    """Runs before the CSRF check, which is the first to read the form."""
-    request.max_content_length = MAX_BYTES + FORM_BYTES
+allow_uploads(pages, MAX_BYTES + FORM_BYTES)
 
 
 @pages.errorhandler(RequestEntityTooLarge)

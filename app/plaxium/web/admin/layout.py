@@ -1,9 +1,8 @@
 """The dashboard's menus, and the values that every template can use."""
 
-from datetime import UTC, datetime
-
 from flask import Flask
 
+from plaxium.times import utc_time
 from plaxium.web.admin.context import base_url, current_db
 from plaxium.web.assets import static_url
 
@@ -40,7 +39,3 @@ def add_template_values(app: Flask) -> None:
         "current_db": current_db,
     }
     app.add_template_filter(utc_time)
-
-
-def utc_time(seconds: float | None) -> str:
-    return "" if seconds is None else f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"

@@ -1,7 +1,6 @@
 """Planning: the n that an effect needs, and a run of simulated participants."""
 
 import hashlib
-from contextlib import suppress
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -11,7 +10,7 @@ from plaxium.analysis.jobs.supervision import start_job
 from plaxium.analysis.new_runs.simulation import most_per_cell, simulate_run
 from plaxium.analysis.planning import wording
 from plaxium.analysis.planning.plan import Plan
-from plaxium.analysis.results.anova_designs import anova_design, rated_tasks
+from plaxium.analysis.results.anova_designs import effect_names
 from plaxium.drafts.choices import load_choice, study_choices
 from plaxium.errors import Refused
 from plaxium.study.schema import Study
@@ -58,7 +57,7 @@ def simulate(name: str) -> ResponseReturnValue:
         run = simulate_run(current_db(), loaded, typed.get("name", "").strip(), per_cell, seed, MAX_SIMULATED_RATINGS)
     except Refused as refusal:
         return _page(loaded.study, simulation_error=str(refusal)), 400
-    flash(f"The run has {per_cell * len(run.study.cells):,} simulated participants.")
+    flash(f"The run has {run.places_wanted:,} simulated participants.")
     return redirect(url_for("overview.show", name=run.name), 303)
 
 
@@ -68,7 +67,7 @@ def _page(study: Study, plan_error: str = "", simulation_error: str = "") -> str
         "admin/modelling/planning.html",
         study=study,
         digest=_digest(study),
-        effects=_effects(study),
+        effects=effect_names(study),
         plans=plans,
         typed=(plans[0].arguments["asked"] if plans else {}) | request.form.to_dict(),
         most_per_cell=most_per_cell(study, MAX_SIMULATED_RATINGS),
@@ -76,14 +75,6 @@ def _page(study: Study, plan_error: str = "", simulation_error: str = "") -> str
         plan_error=plan_error,
         simulation_error=simulation_error,
     )
-
-
-def _effects(study: Study) -> list[str]:
-    tasks, effects = rated_tasks(study), []
-    for task in tasks:
-        with suppress(Refused):
-            effects += [f"{task}/{term}" if len(tasks) > 1 else term for term in anova_design(study, task).terms()]
-    return effects
 
 
 def _digest(study: Study) -> str:

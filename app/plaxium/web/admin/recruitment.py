@@ -21,15 +21,11 @@ from plaxium.recruiters.money import money
 from plaxium.runs.run import Run, find_run
 from plaxium.store.database import Database
 from plaxium.web.admin.context import current_db, current_settings
+from plaxium.web.admin.uploads import allow_uploads
 
 pages = Blueprint("recruitment", __name__)
 pages.add_app_template_global(recruiting_warnings)
-
-
-@pages.url_value_preprocessor
-def allow_upload(*_: object) -> None:
-    """Runs before the CSRF check, which is the first to read the form."""
-    request.max_content_length = 2 * paying.MAX_FILE_BYTES
+allow_uploads(pages, 2 * paying.MAX_FILE_BYTES)
 
 
 def _typed(name: str) -> str:
@@ -53,11 +49,6 @@ def _bonus(db: Database, run: Run) -> Offer:
     return paying.offer_to_pay(db, run, due)
 
 
-def _set_credit_url(db: Database, run: Run) -> str:
-    set_credit_url(db, run, _typed("credit_url"))
-    return "The completion URL is saved."
-
-
 # Each says what it did, or makes an offer that needs a yes.
 ACTIONS: dict[str, Callable[[Database, Run], str | Offer]] = {
     "create": _create,
@@ -70,7 +61,7 @@ ACTIONS: dict[str, Callable[[Database, Run], str | Offer]] = {
     "approve": paying.offer_to_approve,
     "bonus": _bonus,
     "settle": lambda db, run: offer_to_settle(db, run, _typed("paid") == "yes", _typed("only")),
-    "credit-url": _set_credit_url,
+    "credit-url": lambda db, run: set_credit_url(db, run, _typed("credit_url")),
     "credit": lambda db, run: grant_now(db, run, _typed("participant")),
 }
 

@@ -4,7 +4,7 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from plaxium.runs.control import set_places, set_status, unblind
-from plaxium.runs.places import places_by_cell
+from plaxium.runs.places import count_usable
 from plaxium.runs.run import RunStatus, find_run, list_runs
 from plaxium.web.admin.context import current_db
 
@@ -16,7 +16,7 @@ def index() -> str:
     db = current_db()
     runs = list_runs(db)
     with db.read() as connection:
-        usable = {run.id: sum(places.usable for places in places_by_cell(connection, run)) for run in runs}
+        usable = {run.id: count_usable(connection, run) for run in runs}
     return render_template("admin/runs.html", runs=runs, usable=usable)
 
 

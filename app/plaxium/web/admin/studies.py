@@ -15,10 +15,10 @@ from plaxium.errors import Refused
 from plaxium.study.copying import copy_study
 from plaxium.study.text import decoded
 from plaxium.web.admin.context import current_db
-from plaxium.web.admin.study_uploads import allow_uploads, uploaded_files
+from plaxium.web.admin.study_uploads import allow_study_uploads, uploaded_files
 
 pages = Blueprint("studies", __name__)
-allow_uploads(pages)
+allow_study_uploads(pages)
 
 
 @pages.get("/studies")

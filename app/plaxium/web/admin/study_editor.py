@@ -19,13 +19,13 @@ from plaxium.study.pictures import MAX_TOTAL_BYTES, MEDIA_TYPES
 from plaxium.study.problems import StudyError
 from plaxium.study.text import decoded
 from plaxium.web.admin.context import current_db
-from plaxium.web.admin.study_uploads import allow_uploads, uploaded_files
+from plaxium.web.admin.study_uploads import allow_study_uploads, uploaded_files
 from plaxium.web.assets import Asset
 
 MOST_CHANGES_SHOWN = 200
 
 pages = Blueprint("study_editor", __name__)
-allow_uploads(pages)
+allow_study_uploads(pages)
 
 
 @pages.get("/studies/<name>")

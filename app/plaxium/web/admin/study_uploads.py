@@ -1,24 +1,21 @@
 """Pictures and included files, as a form sends them."""
 
 from pathlib import PureWindowsPath
-from typing import Any
 
 from flask import Blueprint, request
 
 from plaxium.study.pictures import MAX_TOTAL_BYTES, stored_name
 from plaxium.study.problems import StudyError
 from plaxium.study.text import MAX_TEXT_BYTES, decoded
+from plaxium.web.admin.uploads import allow_uploads
 
 MAX_NAME_LENGTH = 100
 # Room for a text that is too long, so that it comes back to its writer with the reason.
 MAX_FIELD_BYTES = 10 * MAX_TEXT_BYTES
 
 
-def allow_uploads(pages: Blueprint) -> None:
-    @pages.url_value_preprocessor  # the only hook that comes before the CSRF check, which reads the form
-    def raise_limits(*_: Any) -> None:
-        request.max_content_length = MAX_TOTAL_BYTES + MAX_FIELD_BYTES
-        request.max_form_memory_size = MAX_FIELD_BYTES
+def allow_study_uploads(pages: Blueprint) -> None:
+    allow_uploads(pages, MAX_TOTAL_BYTES + MAX_FIELD_BYTES, MAX_FIELD_BYTES)
 
 
 def uploaded_files() -> tuple[dict[str, bytes], list[str]]:

@@ -11,6 +11,7 @@ from plaxium import folders
 from plaxium.errors import Refused
 from plaxium.study.loading import LoadedStudy
 from plaxium.study.pictures import MEDIA_TYPES
+from plaxium.study.schema import spell_out
 from plaxium.web.assets import static_files
 from plaxium.web.participant.rendering import TEMPLATES, Screen, Screens
 from plaxium.web.preview.stored_fields import NOT_STORED, stored_fields
@@ -31,10 +32,9 @@ _EMPTY = "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEA
 def printout(loaded: LoadedStudy) -> str:
     study, numbers = loaded.study, {name: number for number, name in enumerate(loaded.pictures)}
     screens = Screens(study, lambda name: f"{_EMPTY}#{numbers[name]}")
-    headings = [", ".join(f"{factor} = {level}" for factor, level in cell.levels.items()) for cell in study.cells]
     sections = {
-        f"Cell {number}: {heading or 'everyone'}": cell_slides(screens, cell)
-        for number, (heading, cell) in enumerate(zip(headings, study.cells, strict=True), 1)
+        f"Cell {number}: {spell_out(cell.levels) or cell.label}": cell_slides(screens, cell)
+        for number, cell in enumerate(study.cells, 1)
     } | {"Other screens, in every cell": shared_slides(screens)}
     pictures = "".join(
         f'img[src$="#{numbers[name]}"] {{ content: {_embedded(name, content)}; }}\n'

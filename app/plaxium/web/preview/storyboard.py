@@ -69,7 +69,7 @@ def _label(moment: Moment) -> str:
 def _note(moment: Moment) -> str:
     step, block, notes = moment.step, moment.block, []
     if isinstance(block, Quiz) and step.kind == "quiz":
-        notes.append(f"Right answers: {'; '.join(q.options[q.right - 1] for q in block.questions)}.")
+        notes.append(f"Right answers: {'; '.join(q.right_option for q in block.questions)}.")
     elif isinstance(block, Quiz):
         back = moment.cell.blocks[moment.cell.index_of(block.back_to)]
         notes.append(f"Only after a wrong answer. It leads back to “{back.title or back.name}”.")
