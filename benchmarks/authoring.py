@@ -1,37 +1,25 @@
 """Times the authoring commands and pages: python benchmarks/authoring.py"""
 
-import os
 import re
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from itertools import count
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from werkzeug.test import Client
-
-from plaxium.settings import Settings
-from plaxium.store.database import open_database
-from plaxium.web.application import create_app
+from measuring import Dashboard, cpu_used_s, point_commands_at
 
 STUDIES = ("numbers", "both-b3")  # a small one, and the largest that ships
-PASSWORD = "a password for the benchmark"
-
-
-def cpu_s() -> float:
-    times = os.times()
-    return time.process_time() + times.children_user + times.children_system
 
 
 def report(label: str, action: Callable[[], object], repeats: int = 5) -> None:
     taken = []
     for _ in range(repeats):
-        start = cpu_s()
+        start = cpu_used_s()
         action()
-        taken.append(1000 * (cpu_s() - start))
+        taken.append(1000 * (cpu_used_s() - start))
     print(f"{label:42} first {taken[0]:6.0f} ms   median {median(taken):6.0f} ms of CPU")
 
 
@@ -42,9 +30,8 @@ def time_commands(folder: str) -> None:
         report(" ".join(["plaxium", *arguments]), run, repeats=3)
 
 
-def time_pages() -> None:
-    settings = Settings.from_environment()
-    client, edits = Client(create_app(settings, open_database(settings))), count()
+def time_pages(home: str) -> None:
+    client, edits = Dashboard(home), count()
 
     def get(path: str) -> str:
         reply = client.get(f"/admin/{path}")
@@ -52,15 +39,12 @@ def time_pages() -> None:
         return reply.text
 
     def post(path: str, **fields: str) -> None:
-        token = re.findall(r'name="csrf_token" value="([^"]+)"', get("login"))[0]
-        reply = client.post(f"/admin/{path}", data={"csrf_token": token, **fields}, follow_redirects=True)
-        assert reply.status_code == 200
+        client.submit(f"/admin/{path}", follow_redirects=True, **fields)
 
     def save(draft: str, text: str) -> None:
         version = re.findall(r'name="version" value="(\w+)"', get(f"studies/{draft}"))[0]
         post(f"studies/{draft}", text=f"{text}# {next(edits)}", version=version)
 
-    post("login", password=PASSWORD)
     report("List the studies", partial(get, "studies"))
     for study in STUDIES:
         draft = f"my-{study}"
@@ -71,7 +55,6 @@ def time_pages() -> None:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as home:
-        os.environ.pop("PLAXIUM_DATABASE_URL", None)
-        os.environ.update(PLAXIUM_HOME=home, PLAXIUM_ADMIN_PASSWORD=PASSWORD)
+        point_commands_at(home)
         time_commands(home)
-        time_pages()
+        time_pages(home)

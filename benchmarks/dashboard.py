@@ -14,14 +14,13 @@ import html
 import re
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from itertools import count
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import click
-from werkzeug.test import Client
+from measuring import Dashboard, cpu_used_s, point_commands_at
 
 from plaxium.analysis.new_runs.simulation import simulate_run
 from plaxium.analysis.results.ratings import load_ratings
@@ -29,12 +28,9 @@ from plaxium.analysis.results.run_report import run_report
 from plaxium.cli.terminal import echo_table
 from plaxium.runs.bulk import Record, add_records
 from plaxium.runs.run import Run
-from plaxium.settings import Settings
-from plaxium.store.database import Database, open_database
+from plaxium.store.database import Database
 from plaxium.study.loading import load_study
-from plaxium.web.application import create_app
 
-PASSWORD = "a password for the benchmark"
 REPEATS = 7
 
 
@@ -44,13 +40,9 @@ REPEATS = 7
 def main(study: str, participants: tuple[int, ...]) -> None:
     loaded = load_study(study)
     with TemporaryDirectory() as home:
-        os.environ.pop("PLAXIUM_DATABASE_URL", None)
-        os.environ.update(PLAXIUM_HOME=home, PLAXIUM_ADMIN_PASSWORD=PASSWORD)
-        settings = Settings.from_environment()
-        db = open_database(settings)
-        client = Client(create_app(settings, db))
-        token = found(r'name="csrf_token" value="([^"]+)"', client.get("/admin/login").text)
-        client.post("/admin/login", data={"csrf_token": token, "password": PASSWORD})
+        point_commands_at(home)
+        client = Dashboard(home)
+        db = client.db
         runs = [simulate_run(db, loaded, f"n{n}", n // len(loaded.study.cells)) for n in participants]
         columns = [measure(db, client, run) for run in runs]
         db.engine.dispose()
@@ -58,7 +50,7 @@ def main(study: str, participants: tuple[int, ...]) -> None:
     echo_table((f"{study}: CPU s, median of {REPEATS}", *(f"n = {n:,}" for n in participants)), rows)
 
 
-def measure(db: Database, client: Client, run: Run) -> dict[str, float]:
+def measure(db: Database, client: Dashboard, run: Run) -> dict[str, float]:
     ratings, numbers = load_ratings(db, run), count()
     row = [None if rating != rating else int(rating) for rating in ratings.values[0]]
 
@@ -80,7 +72,7 @@ def measure(db: Database, client: Client, run: Run) -> dict[str, float]:
         "Overview": f"/admin/runs/{run.name}",
         "Statistics": f"/admin/runs/{run.name}/statistics",
     }.items():
-        poll = html.unescape(found(r'data-live="([^"]+)"', client.get(path).text))
+        poll = html.unescape(re.findall(r'data-live="([^"]+)"', client.get(path).text)[0])
         times[f"{tab}: refresh, no change"] = cpu_s(request(poll, 204))
         times[f"{tab}: refresh, new data"] = cpu_s(request(poll), add_participant)
         times[f"{tab}: whole page, new data"] = cpu_s(request(path), add_participant)
@@ -91,20 +83,13 @@ def measure(db: Database, client: Client, run: Run) -> dict[str, float]:
 
 
 def cpu_s(work: Callable[[], object], prepare: Callable[[], None] = lambda: None) -> float:
-    def used_s() -> float:
-        return time.process_time() + os.times().children_user + os.times().children_system
-
     samples = []
     for _ in range(REPEATS):
         prepare()
-        before = used_s()
+        before = cpu_used_s()
         work()
-        samples.append(used_s() - before)
+        samples.append(cpu_used_s() - before)
     return median(samples)
-
-
-def found(pattern: str, page: str) -> str:
-    return str(re.findall(pattern, page)[0])
 
 
 if __name__ == "__main__":

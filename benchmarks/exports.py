@@ -16,8 +16,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from measuring import Dashboard
 from sqlalchemy import insert, select
-from werkzeug.test import Client
 
 from plaxium.analysis.export.files import FORMATS
 from plaxium.analysis.new_runs.launch import launch
@@ -32,9 +32,7 @@ from plaxium.settings import Settings
 from plaxium.store.database import open_database
 from plaxium.store.tables import answers, identities, participants, plans
 from plaxium.study.loading import load_study
-from plaxium.web.application import create_app
 
-PASSWORD = "for this benchmark only"
 LEAVE_EVERY = 10
 
 
@@ -44,7 +42,7 @@ def take_part(db, run):
         block = visit.cell.blocks[visit.plan.steps[visit.cursor].block]
         form = {"turn": visit.turn, "rt_ms": 2345, "rating": 1, "box": len(visit.opened_boxes) + 1, "age": 30}
         if block.kind == "quiz":
-            form |= {f"q{n}": q.value(q.options[q.right - 1]) for n, q in enumerate(block.questions, 1)}
+            form |= {f"q{n}": q.value(q.right_option) for n, q in enumerate(block.questions, 1)}
         visit = advance(db, visit, {name: str(value) for name, value in form.items()})
 
 
@@ -76,17 +74,6 @@ def fill(db, study, count):
             connection.execute(insert(identities), identity)
         for cell in range(len(people)):
             recount(connection, run.id, cell)
-
-
-class Dashboard(Client):
-    def __init__(self, home):
-        settings = Settings(home, admin_password=PASSWORD)
-        super().__init__(create_app(settings, open_database(settings)))
-        self.submit("/admin/login", password=PASSWORD)
-
-    def submit(self, path, **fields):
-        token = re.search(r'name="csrf_token" value="([^"]+)"', self.get("/admin/login").text)[1]
-        assert self.post(path, data={"csrf_token": token, **fields}).status_code in (302, 303)
 
 
 def memory_mb(field):

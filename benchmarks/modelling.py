@@ -11,18 +11,14 @@ import statistics
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 from tempfile import TemporaryDirectory
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from werkzeug.test import Client
+from measuring import Dashboard, cpu_used_s
 
 from plaxium.analysis.new_runs.simulation import simulate_run
-from plaxium.settings import Settings
-from plaxium.store.database import open_database
 from plaxium.study.loading import load_study
-from plaxium.web.application import create_app
 
 RUNS = (("sodor-e2", 50), ("sodor-e2", 5000), ("birds-e1", 25), ("numbers", 30))
 PLANS = (("sodor-e4", "frame:base_rate:item"), ("hormones", "frame"))
@@ -30,25 +26,16 @@ EXTREME = "sigma=4&tau=6&rho=0.005&mu=4&alpha=0.02"
 
 
 def cpu_s(action: Callable[[], object]) -> float:
-    def used() -> float:
-        return sum(sum(getrusage(whose)[:2]) for whose in (RUSAGE_SELF, RUSAGE_CHILDREN))
-
-    before = used()
+    before = cpu_used_s()
     action()
     for thread in threading.enumerate():
         if thread.name.startswith("job-"):
             thread.join()
-    return used() - before
+    return cpu_used_s() - before
 
 
 def measure(home: Path) -> None:
-    settings = Settings(home, admin_password="for this benchmark only")
-    db = open_database(settings)
-    client = Client(create_app(settings, db))
-    token = re.search(r'name="csrf_token" value="([^"]+)"', client.get("/admin/login").text)[1]
-
-    def post(path: str, **fields: object) -> None:
-        assert client.post(path, data={"csrf_token": token, **fields}).status_code in (302, 303)
+    client = Dashboard(home)
 
     def redraw(path: str) -> None:
         assert client.get(path, headers={"X-Redraw": "1"}).status_code == 200
@@ -57,14 +44,13 @@ def measure(home: Path) -> None:
         print(f"{label}: {1000 * statistics.median(cpu_s(lambda: redraw(path)) for _ in range(9)):.0f} ms")
 
     def time_job(label: str, path: str, shown_at: str, **fields: object) -> None:
-        print(f"{label}: {cpu_s(lambda: post(path, **fields)):.1f} s")
+        print(f"{label}: {cpu_s(lambda: client.submit(path, **fields)):.1f} s")
         assert not re.search(r'<progress|class="note bad" role="alert">[^<]', client.get(shown_at).text)
 
-    post("/admin/login", password=settings.admin_password)
     for model in ("frames", "interval", "numbers", "animals"):
         time_redraw(f"explorer, {model}", f"/admin/explorer/{model}")
     for study, per_cell in RUNS:
-        run = simulate_run(db, load_study(study), f"{study}-{per_cell}", per_cell)
+        run = simulate_run(client.db, load_study(study), f"{study}-{per_cell}", per_cell)
         tab, label = f"/admin/runs/{run.name}/model", f"{study}, {per_cell * len(run.study.cells):,} participants"
         time_redraw(f"{label}, redraw", tab)
         time_redraw(f"{label}, redraw at extreme values", f"{tab}?{EXTREME}")

@@ -19,7 +19,7 @@ def visit_at(db, address):
 def right_answers(db, address):
     visit = visit_at(db, address)
     questions = visit.cell.blocks[visit.plan.steps[visit.cursor].block].questions
-    return {f"q{number}": q.value(q.options[q.right - 1]) for number, q in enumerate(questions, 1)}
+    return {f"q{number}": q.value(q.right_option) for number, q in enumerate(questions, 1)}
 
 
 def varied_ratings():

@@ -1,7 +1,5 @@
 """A small study to edit, and pictures for it."""
 
-import html
-import re
 from io import BytesIO
 
 from PIL import Image
@@ -91,8 +89,3 @@ def bitmap(colour="red", kind="PNG", size=(40, 30), mode="RGB"):
 
 def drawing(inside=""):
     return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 9 9">{inside}<circle r="4"/></svg>'.encode()
-
-
-def words(page):
-    """What a person would read on a page."""
-    return " ".join(html.unescape(re.sub(r"<style>.*?</style>|<[^>]*>", " ", page, flags=re.DOTALL)).split())

@@ -6,8 +6,9 @@ import pytest
 
 from plaxium.study.wording import Wording
 from plaxium_model import Parameters, Sample, predict
-from tests.authoring.samples import SMALL, edited, words
+from tests.authoring.samples import SMALL, edited
 from tests.people import Participant
+from tests.reading import words
 
 MIXED = "positive = { tiny = 2 }\nnegative = { huge = 1 }\nunknown = { medium = 1 }\nquota = true"
 

@@ -1,6 +1,5 @@
 """The tutorial works as it is written, and the reference misses no key."""
 
-import csv
 import re
 import shlex
 import shutil
@@ -10,8 +9,9 @@ from pathlib import Path
 from plaxium.analysis.models.predictions import TASK_MODELS
 from plaxium.study.checks import RESERVED_COLUMNS
 from plaxium.study.schema import Cell, Outline
-from tests.authoring.samples import edited, words
+from tests.authoring.samples import edited
 from tests.people import Participant
+from tests.reading import rows_of, words
 
 DOCS = Path(__file__).parents[2] / "docs"
 TUTORIAL = (DOCS / "authoring.md").read_text("utf-8")
@@ -55,7 +55,7 @@ def test_the_tutorial_leads_from_a_copy_to_exported_data(plaxium, folder, client
     assert researcher.get("/admin/runs/mushrooms-pilot").status_code == 200
 
     plaxium(*export)
-    rows = list(csv.DictReader((folder / "mushrooms.csv").read_text("utf-8-sig").splitlines()))
+    rows = rows_of((folder / "mushrooms.csv").read_bytes())
     assert Counter(row["frame"] for row in rows) == {"category": 6, "property": 6, "random": 6}
     assert sorted(int(row["rating"]) for row in rows) == sorted(given)
 

@@ -9,8 +9,9 @@ from plaxium.store.database import open_database
 from plaxium.study.files import shipped_studies
 from plaxium.web.application import create_app
 from tests.authoring.conftest import Editor
-from tests.authoring.samples import SMALL, bitmap, drawing, edited, line_of, with_picture, words
+from tests.authoring.samples import SMALL, bitmap, drawing, edited, line_of, with_picture
 from tests.people import Participant, Researcher
+from tests.reading import words
 
 
 def test_a_shipped_study_can_be_read_and_copied_but_not_changed(researcher):

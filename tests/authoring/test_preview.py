@@ -10,8 +10,9 @@ from plaxium.store.tables import metadata
 from plaxium.study.files import shipped_studies
 from plaxium.study.loading import load_study
 from plaxium.study.plan import make_plan
-from tests.authoring.samples import SMALL, words
+from tests.authoring.samples import SMALL
 from tests.people import Participant
+from tests.reading import words
 
 OTHER_SCREENS = ["withdraw", "withdrawn", "declined", "failed_quiz", "full", "barred", "missing_id"]
 

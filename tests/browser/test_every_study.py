@@ -1,7 +1,5 @@
 """From a real browser, into SQL, onto the dashboard and out as CSV."""
 
-import csv
-import io
 from collections import defaultdict
 from urllib.parse import urlsplit
 
@@ -12,6 +10,7 @@ from plaxium.study.files import shipped_studies
 from plaxium.study.loading import load_study
 from tests.chromium import BrowserParticipant
 from tests.people import visit_at
+from tests.reading import rows_of
 
 IN_BOTH_FRAMES = ["birds-e1", "sodor-e2", "sodor-e3", "sodor-e4"]
 
@@ -46,7 +45,7 @@ def test_the_ratings_clicked_are_those_in_the_export_and_on_the_dashboard(
     dashboard.goto(f"{server}/admin/runs/run")
     with dashboard.expect_download() as download:
         dashboard.get_by_role("link", name="Long CSV").click()
-    rows = list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
+    rows = rows_of(download.value.path().read_bytes())
     for frame, ratings in clicked.items():
         own = sorted((row for row in rows if row.get("frame") == frame), key=lambda row: int(row["trial"]))
         items = [study.items[row["item"]] for row in own]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.data.helpers import Lab
+from tests.data.lab import Lab
 
 
 @pytest.fixture

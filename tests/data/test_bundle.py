@@ -1,6 +1,6 @@
 import re
 
-from tests.data.helpers import rows_of
+from tests.reading import rows_of
 
 PLANTED = "5f3a9c0e7b21d4486a0c11ef"
 

@@ -8,7 +8,7 @@ from plaxium.analysis.export.sheets import Sheet, sheets_of
 from plaxium.analysis.results.means import load_results
 from plaxium.runs.run import find_run
 from plaxium.study.checks import RESERVED_COLUMNS
-from tests.data.helpers import rows_of
+from tests.reading import rows_of
 
 COMMENT = '=HYPERLINK("x") 你好, "quoted"\nsecond line'
 CSV_FORMATS = ("long", "wide", "participants", "answers")

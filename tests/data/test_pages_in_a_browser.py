@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.chromium import HURRY
-from tests.data.helpers import rows_of
+from tests.reading import rows_of
 
 
 def test_a_researcher_watches_excludes_exports_imports_and_erases(lab, dashboard, server):

@@ -1,24 +1,21 @@
-"""What a page says."""
+"""What the Model tab and the explorer show."""
 
-import html
 import json
 import re
+
+from tests.reading import words
 
 REDRAW = {"X-Redraw": "1"}
 
 
-def words(reply):
-    return " ".join(html.unescape(re.sub(r"<script.*?</script>|<[^>]*>", " ", reply.text, flags=re.DOTALL)).split())
-
-
-def charts(reply):
+def series(reply):
     """For each chart, the name of each series with its y values."""
     figures = map(json.loads, re.findall(r'<script type="application/json">(.*?)</script>', reply.text, re.DOTALL))
     return [{trace["name"]: trace["y"] for trace in figure["data"] if "name" in trace} for figure in figures]
 
 
 def numbers_after(label, reply, count=2):
-    return [float(word) for word in words(reply).split(label)[1].split()[:count]]
+    return [float(word) for word in words(reply.text).split(label)[1].split()[:count]]
 
 
 def slider(name, reply):

@@ -6,7 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from plaxium.analysis.explorer.lessons import LESSONS
-from tests.modelling.reading import REDRAW, charts, words
+from tests.modelling.reading import REDRAW, series
+from tests.reading import words
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def explore(researcher):
 @pytest.fixture
 def curves(explore):
     """Under the category frame or weak sampling, then under the property frame or strong sampling."""
-    return lambda model, **typed: [np.array(next(iter(chart.values()))) for chart in charts(explore(model, **typed))]
+    return lambda model, **typed: [np.array(next(iter(chart.values()))) for chart in series(explore(model, **typed))]
 
 
 @pytest.mark.parametrize(
@@ -40,7 +41,7 @@ def test_the_page_and_the_command_agree(curves, plaxium, model, typed, command):
 
 
 def test_the_frames_stand_side_by_side_as_the_command_predicts_them(explore, plaxium):
-    shown = charts(explore("frames", examples="1x4 2x5", variant="rare", rho=0.3))
+    shown = series(explore("frames", examples="1x4 2x5", variant="rare", rho=0.3))
     for frame, chart in zip(("category", "property"), shown, strict=True):
         line = f"predict --frame {frame} --positive 4,5 --alpha-at 1=0.01 --alpha-at 2=0.01 --rho 0.3 --json"
         expected = json.loads(plaxium(*line.split()).stdout)["mean"]
@@ -51,8 +52,8 @@ def test_what_to_notice_is_shown_only_for_a_preset_as_it_stands(explore):
     for model, lesson in LESSONS.items():
         for preset in lesson.presets:
             typed = preset.model_dump(include={"examples", "negative", "variant"}, exclude_none=True)
-            assert preset.notice in words(explore(model, **typed))
-    assert "What to notice" not in words(explore("frames", examples="1x20", mu=2))
+            assert preset.notice in words(explore(model, **typed).text)
+    assert "What to notice" not in words(explore("frames", examples="1x20", mu=2).text)
 
 
 def test_what_the_presets_say_is_true_of_the_curves(curves):

@@ -13,7 +13,7 @@ from plaxium.analysis.jobs.supervision import start_job
 from plaxium.errors import Refused
 from plaxium.store.tables import jobs
 from tests.modelling import work
-from tests.modelling.reading import words
+from tests.reading import words
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +55,7 @@ def test_a_job_whose_server_died_is_shown_as_failed_and_frees_its_place(db, rese
     with db.write() as connection:
         connection.execute(update(jobs).values(updated_at=time.time() - SILENCE_S))
     page = researcher.get("/admin/planning/hormones")
-    assert DIED in words(page)
+    assert DIED in words(page.text)
     assert "<progress" not in page.text
     add_job(db, "test", None, {})
 

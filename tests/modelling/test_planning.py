@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plaxium.analysis.planning.power import SIZES, Power, crossing, try_sizes
-from tests.modelling.reading import words
+from tests.reading import words
 
 FORM = {"effect": "frame", "bayes_factor": 10, "power_percent": 80, "studies": 50}
 
@@ -21,7 +21,7 @@ def test_the_page_and_the_command_give_the_same_n(researcher, plan, jobs_ended):
     assert started.status_code == 200
     printed = plan("animals --effect item")
     jobs_ended()
-    assert f" {printed['per_cell']} a cell" in words(researcher.get("/admin/planning/animals"))
+    assert f" {printed['per_cell']} a cell" in words(researcher.get("/admin/planning/animals").text)
     assert printed["published"] is None
 
 
@@ -54,7 +54,7 @@ def test_an_effect_that_the_model_denies_is_planned_as_evidence_against_it(plaxi
 def test_a_plan_that_cannot_be_made_is_refused_at_once(researcher, changed, cause):
     reply = researcher.submit("/admin/planning/hormones", **FORM | changed)
     assert reply.status_code == 400
-    assert cause in words(reply)
+    assert cause in words(reply.text)
 
 
 @given(st.lists(st.floats(0, 1), min_size=3, max_size=3), st.floats(0.5, 0.99))
@@ -88,7 +88,7 @@ def test_the_simulation_error_is_wilsons_interval():
 
 def test_the_page_makes_the_run_that_the_command_makes(researcher, plaxium):
     page = researcher.submit("/admin/planning/sodor-e2/simulate", name="page", per_cell=250, seed=3)
-    assert "500 simulated participants" in words(page)
+    assert "500 simulated participants" in words(page.text)
     plaxium("simulate", "sodor-e2", "--name", "command", "--per-cell", 250, "--seed", 3)
     fits = [json.loads(plaxium("fit", name, "--free", "none", "--json").stdout) for name in ("page", "command")]
     assert fits[0]["rmse"] == fits[1]["rmse"] < 0.03
@@ -96,5 +96,5 @@ def test_the_page_makes_the_run_that_the_command_makes(researcher, plaxium):
 
 def test_a_simulated_run_past_the_limit_is_refused_and_nothing_is_made(researcher, plaxium):
     reply = researcher.submit("/admin/planning/sodor-e2/simulate", name="big", per_cell=596, seed=0)
-    assert "25,000 ratings here, which for sodor-e2 is 595 people a cell" in words(reply)
+    assert "25,000 ratings here, which for sodor-e2 is 595 people a cell" in words(reply.text)
     assert json.loads(plaxium("runs", "--json").stdout) == []

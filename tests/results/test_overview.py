@@ -11,7 +11,7 @@ from plaxium.errors import Refused
 from plaxium.runs.run import find_run
 from plaxium.study.files import shipped_studies
 from tests.people import Participant
-from tests.results.pages import charts, poll_address, words
+from tests.reading import charts, poll_address, words
 from tests.results.studies import rate, write_study
 
 OVERVIEW, STATISTICS = "/admin/runs/run", "/admin/runs/run/statistics"

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from plaxium.statistics import format_bayes_factor, mixed_anova
-from tests.results.pages import charts, poll_address, words
+from tests.reading import charts, poll_address, words
 from tests.results.studies import rate, write_study
 
 OVERVIEW, STATISTICS = "/admin/runs/run", "/admin/runs/run/statistics"

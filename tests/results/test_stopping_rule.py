@@ -8,7 +8,7 @@ from plaxium.analysis.results import stopping
 from plaxium.analysis.results.stopping import apply_stopping_rules
 from plaxium.runs.run import find_run
 from plaxium.statistics import format_bayes_factor
-from tests.results.pages import words
+from tests.reading import words
 
 RULE = ("--stop-on", "frame", "--min-per-cell", 5)
 

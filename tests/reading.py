@@ -1,13 +1,15 @@
-"""Reads the results pages as a researcher does."""
+"""Reads pages and CSV files as a researcher does."""
 
+import csv
 import html
+import io
 import json
 import re
 
 
 def words(page):
     """The text on show, with single spaces."""
-    return " ".join(html.unescape(re.sub(r"<script.*?</script>|<[^>]+>", " ", page, flags=re.DOTALL)).split())
+    return " ".join(html.unescape(re.sub(r"<(script|style).*?</\1>|<[^>]*>", " ", page, flags=re.DOTALL)).split())
 
 
 def charts(page):
@@ -25,3 +27,8 @@ def charts(page):
 
 def poll_address(page):
     return html.unescape(re.search(r'data-live="([^"]+)"', page)[1])
+
+
+def rows_of(content):
+    """The bytes of a CSV file, as a dictionary a row."""
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline="")))

@@ -1,11 +1,11 @@
 """What the tests of a run's data share: a short study, and ways to read what the product gives out."""
 
-import csv
 import io
 import json
 from zipfile import ZipFile
 
 from tests.people import Participant
+from tests.reading import rows_of
 
 SHORT_STUDY = """
 title = "A short study"
@@ -50,10 +50,6 @@ kind = "rate"
 title = "Ratings"
 items = ["small", "middling", "large"]
 """
-
-
-def rows_of(content):
-    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline="")))
 
 
 class Lab:
