@@ -5,6 +5,7 @@ const LONGEST_PAUSE_MS = 4000;
 
 let shownAt = 0;
 let leftTab = false;
+let reloaded = true; // only consent, which is not timed, should come by loading a page
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const painted = () => new Promise((resolve) => requestAnimationFrame(resolve));
@@ -57,7 +58,9 @@ function enableButtons(screen, enabled) {
 async function show(screen) {
   const main = screen.querySelector("main");
   const { address, waitS = 0, guardS = 0, blankS = 0 } = main.dataset;
-  if (address) history.replaceState(null, "", address);
+  if (address) history.replaceState(history.state, "", address);
+  // One entry to spare, so that a slip of the Back button stays here. Someone with no ID could not find their way back.
+  if (address && screen !== document.body && !history.state) history.pushState("spare", "", address);
   enableButtons(screen, false);
   main.dataset.state = "blank";
   await loadPictures(screen);
@@ -90,8 +93,9 @@ document.addEventListener("submit", async (event) => {
   answer.set("rt_ms", Math.round(performance.now() - shownAt));
   answer.set("display_scale", displayScale());
   if (leftTab) answer.set("left_tab", 1);
+  if (reloaded) answer.set("reloaded", 1);
   if (navigator.webdriver) answer.set("automated", 1);
-  leftTab = false;
+  leftTab = reloaded = false;
   enableButtons(document, false);
   const url = document.querySelector("form").getAttribute("action");
   await show(await untilItWorks(() => post(url, answer)));

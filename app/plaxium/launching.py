@@ -1,5 +1,6 @@
 """A researcher's launch, from the command line or the dashboard: the recruiter's options, the check, and the run."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,7 +14,7 @@ from plaxium.recruiters.sona import Sona
 from plaxium.runs.creation import NewRun
 from plaxium.runs.prelaunch import check_launch
 from plaxium.runs.run import Run
-from plaxium.settings import Settings
+from plaxium.settings import Settings, is_local
 from plaxium.store.database import Database
 from plaxium.study.loading import LoadedStudy
 from plaxium.study.problems import validated
@@ -38,13 +39,25 @@ def launch_checked(
     return run
 
 
+def link_warning(run: Run, base_url: str) -> str | None:
+    if run.source == "real" and is_local(base_url):
+        return "This link works only on this computer. For other devices, put Plaxium online: see docs/deploying.md."
+    return None
+
+
 def with_consent(loaded: LoadedStudy, text: str) -> LoadedStudy:
     """The study with another consent text, so that a shipped one can be run without editing a file."""
     if not text.strip():
         raise Refused("The consent text is empty.")
     changed = loaded.study.consent.model_dump() | {"text": text.replace("\r\n", "\n")}
     consent = validated(Consent, changed, "The consent")
-    return replace(loaded, study=loaded.study.model_copy(update={"consent": consent}))
+    # The run's files must load as the study that was run, so a new study file lays this text over the old one.
+    (name, written), *parts = loaded.texts.items()
+    original = f"{loaded.study.name}-before-consent.toml"
+    quoted_text, quoted_name = (json.dumps(value, ensure_ascii=False) for value in (consent.text, original))
+    cover = f"[consent]\n# Given at launch.\ntext = {quoted_text}\n\n[[blocks]]\ninclude = {quoted_name}\n"
+    texts = {name: cover, original: written, **dict(parts)}
+    return replace(loaded, study=loaded.study.model_copy(update={"consent": consent}), texts=texts)
 
 
 def _recruiter(new: NewRun, options: Mapping[str, Any]) -> Recruiter:

@@ -44,7 +44,7 @@ class Settings:
 
     @property
     def is_public(self) -> bool:
-        return self.public_url is not None and urlsplit(self.public_url).hostname not in LOOPBACK
+        return self.public_url is not None and not is_local(self.public_url)
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -74,3 +74,7 @@ def read_origin(typed: str, name: str) -> str:
     else:
         return origin
     raise Refused(f"{name} {fault}. An example is https://study.example.org")
+
+
+def is_local(url: str) -> bool:
+    return urlsplit(url).hostname in LOOPBACK

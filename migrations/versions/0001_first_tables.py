@@ -41,7 +41,6 @@ def upgrade() -> None:
         sa.Column("per_cell", sa.Integer(), nullable=False),
         sa.Column("recruiter", sa.Text(), nullable=False),
         sa.Column("settings", sa.Text(), nullable=False),
-        sa.Column("declined", sa.Integer(), nullable=False),
         sa.Column("launched_at", sa.Double(), nullable=False),
         sa.Column("unblinded_at", sa.Double(), nullable=True),
         sa.Column("posting", sa.JSON(none_as_null=True), nullable=True),
@@ -69,6 +68,13 @@ def upgrade() -> None:
         sa.Column("usable", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_cells_run_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("run_id", "cell", name=op.f("pk_cells")),
+    )
+    op.create_table(
+        "declines",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("form", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_declines_run_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id", "form", name=op.f("pk_declines")),
     )
     op.create_table(
         "designs",
@@ -155,13 +161,14 @@ def upgrade() -> None:
         sa.Column("participant_id", sa.Integer(), nullable=False),
         sa.Column("run_id", sa.Integer(), nullable=False),
         sa.Column("recruiter_id", sa.Text(), nullable=False),
+        sa.Column("folded_id", sa.Text(), nullable=False),
         sa.Column("details", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
             ["participant_id"], ["participants.id"], name=op.f("fk_identities_participant_id"), ondelete="CASCADE"
         ),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_identities_run_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("participant_id", name=op.f("pk_identities")),
-        sa.UniqueConstraint("recruiter_id", "run_id", name=op.f("uq_identities_recruiter_id_run_id")),
+        sa.UniqueConstraint("folded_id", "run_id", name=op.f("uq_identities_folded_id_run_id")),
     )
     op.create_table(
         "payments",

@@ -77,13 +77,17 @@ def test_a_double_click_and_back_leave_one_answer(at, db):
     person = at("animals", "rating", hurry=False)
     page = person.page
     assert person.step == "rating"
-    spot = page.locator("[value='7']").bounding_box()
-    for _ in range(2):
-        page.mouse.click(spot["x"] + 9, spot["y"] + 9, delay=60)
+    # A slow double click: its second half lands on the next probe, 100 ms after that appears.
+    page.evaluate("""() => new Promise((done) => {
+        const click = () => document.querySelector("[value='7']").click();
+        const swaps = new MutationObserver(() => setTimeout(() => done(click()), 100));
+        swaps.observe(document.documentElement, {childList: true});
+        click();
+        click();
+    })""")
     assert person.step == "rating"
     second_probe = page.locator(".probe").inner_text()
     page.go_back()
-    page.go_forward()
     assert person.step == "rating"
     assert page.locator(".probe").inner_text() == second_probe
     assert [row.rating for row in stored_answers(db, "rating")] == [7]
@@ -148,7 +152,7 @@ def test_a_keyboard_is_enough_and_raises_no_flag(server, launch, new_page, db):
     assert all(290 <= row.rt_ms <= row.server_ms for row in stored_answers(db, "rating"))
 
 
-def test_leaving_the_tab_is_flagged_on_that_screen_only(at, db):
+def test_leaving_the_tab_and_reopening_the_page_are_flagged_on_that_screen_only(at, db):
     person = at("animals", "rating")
     assert person.step == "rating"
     person.page.evaluate("""() => {
@@ -156,4 +160,19 @@ def test_leaving_the_tab_is_flagged_on_that_screen_only(at, db):
         document.dispatchEvent(new Event("visibilitychange"));
     }""")
     assert person.go_on().go_on().step == "rating"
-    assert ["left_tab" in row.flags for row in stored_answers(db, "rating")] == [True, False]
+    first, second = ({"left_tab", "reloaded"} & set(row.flags.split()) for row in stored_answers(db, "rating"))
+    assert (first, second) == ({"left_tab", "reloaded"}, set())
+
+
+def test_a_second_browser_carries_on_and_later_sees_the_same_code(server, launch, new_page, db):
+    link = f"{server}{launch('animals')}?pid=s1"
+    first, second, third = (BrowserParticipant(new_page(), db) for _ in range(3))
+    first.page.goto(link)
+    assert first.go_to("rating").go_on().step == "rating"
+    second.page.goto(link)
+    assert len(second.finish().ratings) == 7
+    third.page.goto(link)
+    [record] = stored_participants(db)
+    for person in (second, third, first.go_on()):
+        expect(person.page.locator("#completion-code")).to_have_text(record.completion_code)
+    assert len(stored_answers(db, "rating")) == 8

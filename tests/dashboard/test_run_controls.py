@@ -65,3 +65,23 @@ def test_a_misspelt_run_gets_a_suggestion_and_the_database_in_use(plaxium, launc
     message = plaxium("pause", "sprig", fails=True).stderr
     assert "did you mean `spring`" in message
     assert db.name in message
+
+
+def test_a_backup_shows_in_the_log_of_a_blind_run(plaxium, launch, tmp_path):
+    launch("animals", "--blind")
+    plaxium("backup", tmp_path / "copy.db")
+    assert "which is blind" in plaxium("audit", "run").stdout
+
+
+def test_a_real_run_needs_its_consent_filled_in_and_says_when_its_link_is_local(plaxium, researcher, tmp_path):
+    consent = tmp_path / "consent.txt"
+    command = ("launch", "animals", "--name", "run", "--per-cell", 1, "--consent", consent)
+    consent.write_text("Run by [Your name].")
+    assert "still has [Your name]" in plaxium(*command, fails=True).stderr
+    consent.write_text("See [our policy](https://example.org), section [1] \\[revised].")
+    assert "only on this computer" in plaxium(*command).stderr
+    assert "only on this computer" in researcher.get("/admin/runs/run").text
+
+
+def test_a_misspelt_command_gets_a_suggestion(plaxium):
+    assert "analyze" in plaxium("analyse", "run", fails=True).stderr

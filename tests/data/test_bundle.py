@@ -1,5 +1,7 @@
 import re
 
+from plaxium.runs.run import find_run
+from plaxium.study.loading import load_study
 from tests.reading import rows_of
 
 PLANTED = "5f3a9c0e7b21d4486a0c11ef"
@@ -51,3 +53,14 @@ def test_the_bundle_explains_itself_and_its_study_loads_its_data(lab, client, tm
 
     (tmp_path / "short.toml").write_bytes(files["study/short.toml"])
     assert "2 participants and 6 ratings" in lab.load(files["data/long.csv"]).stdout
+
+
+def test_the_study_in_the_bundle_has_the_consent_that_was_given_at_launch(lab, tmp_path):
+    text = 'We asked "nicely", in a C:\\folder.\n\n同意'
+    (tmp_path / "consent.md").write_text(text, "utf-8")
+    lab.launch("--consent", tmp_path / "consent.md")
+    for name, content in lab.bundle().items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    assert load_study(str(tmp_path / "study/short.toml")).study == find_run(lab.db, "run").study
+    assert find_run(lab.db, "run").study.consent.text == text

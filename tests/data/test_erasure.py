@@ -7,6 +7,8 @@ from sqlalchemy import insert, select, text
 
 from plaxium.store import purge
 from plaxium.store.tables import identities, participants, payments
+from tests.reading import rows_of
+from tests.people import Participant
 
 PLANTED = "5f3a9c0e7b21d4486a0c11ef"
 
@@ -137,3 +139,25 @@ def test_a_purge_that_a_long_reader_prevents_is_reported_and_done_later(lab, db,
     assert PLANTED.encode() in stored_bytes(db)
     purge.purge_when_due(db)
     assert PLANTED.encode() not in stored_bytes(db)
+
+
+@pytest.mark.parametrize("word", ["test", "experiment", "Left", "2026"])
+def test_erasing_an_id_that_is_an_ordinary_word_changes_nobody_elses_answers(lab, word):
+    comment = "This test, in 2026, was a fun experiment"
+    lab.launch()
+    lab.arrive(f"pid={word}")
+    lab.arrive("pid=other", comment=comment, hand="Left")
+    lab.plaxium("erase", word, "--yes")
+    assert [(row["comment"], row["hand"]) for row in lab.export("participants")] == [(comment, "Left")]
+
+
+def test_the_flow_table_accounts_for_the_erased_and_counts_a_decline_once(lab, client, db):
+    lab.launch()
+    for name in "ab":
+        lab.arrive(f"pid={name}").finish()
+    lab.plaxium("erase", "a", "--yes")
+    form = Participant(client, db, "/s/run").page
+    for _ in range(3):
+        client.post(form.action, data=form.hidden | {"decline": "1"})
+    flow = {row["stage"]: row["all"] for row in rows_of(lab.bundle()["participant-flow.csv"])}
+    assert (flow["Declined consent"], flow["Erased, and not counted below"], flow["Began"]) == ("1", "1", "1")

@@ -143,3 +143,13 @@ def test_no_study_can_take_the_name_of_an_exported_column(lab, db):
     sheets = sheets_of(find_run(db, "run"), recruiter_ids=True)
     names = {column.name for format in ("long", "wide", "participants") for column in sheets[format].columns}
     assert names - RESERVED_COLUMNS == {"frame", "small", "middling", "large", "comment", "number", "hand"}
+
+
+def test_an_export_replaces_neither_a_backup_nor_poses_as_a_workbook(lab, tmp_path):
+    lab.launch()
+    backup = tmp_path / "monday.backup"
+    lab.plaxium("backup", backup)
+    before = backup.read_bytes()
+    for path in (backup, tmp_path / "ratings.xlsx"):
+        assert "must end in .csv" in lab.plaxium("export", "run", "-o", path, fails=True).stderr
+    assert backup.read_bytes() == before

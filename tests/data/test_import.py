@@ -165,3 +165,20 @@ def test_those_who_rated_all_rocks_alike_in_experiment_4_are_flagged_and_kept(la
     lab.load((AUTHORS / "expt4.csv").read_bytes(), study="sodor-e4")
     progress = lab.json("monitor", "copy")
     assert (progress["usable"], sum(cell["flags"]["identical_ratings"] for cell in progress["cells"])) == (423, 33)
+
+
+def test_a_pilot_stays_a_pilot_and_never_mixes_with_other_people(lab):
+    lab.launch()
+    lab.arrive().finish()
+    exported = lab.plaxium("export", "run", "--format", "wide").stdout
+    lab.load(exported)
+    assert [(run["source"], run["status"]) for run in lab.json("runs")] == [("pilot", "closed"), ("pilot", "open")]
+    other = exported.splitlines()[1].replace(",pilot,", ",real,")
+    assert "separate runs" in lab.load(f"{exported}{other}\n", name="mixed", fails=True).stderr
+
+
+def test_an_export_of_a_study_with_the_same_columns_is_refused(plaxium, tmp_path):
+    plaxium("simulate", "sodor-e3", "--name", "three", "--per-cell", 2)
+    plaxium("export", "three", "--format", "long", "-o", tmp_path / "three.csv")
+    refusal = plaxium("import", tmp_path / "three.csv", "--study", "sodor-e4", "--name", "four", fails=True)
+    assert "exported from the study sodor-e3" in refusal.stderr

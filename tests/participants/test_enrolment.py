@@ -53,7 +53,7 @@ def test_someone_who_goes_quiet_frees_a_place_and_can_still_finish(client, db, l
 def test_an_id_that_comes_back_carries_on_and_later_sees_only_its_code(client, db, launch):
     link = launch("animals") + "?pid=s123"
     first = Participant(client, db, link).go_to("rating").go_on()
-    second = Participant(client, db, link)
+    second = Participant(client, db, link.replace("s123", "S123"))
     assert second.page.html == first.page.html
     code = second.finish().completion_code
     third = Participant(client, db, link)

@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import func, select
 
 from plaxium.store.tables import participants
+from tests.participants.stored import let_time_pass
 from tests.people import Participant
 from tests.recruiting.conftest import SANDBOX, STUDY, fail_quiz, worker
 
@@ -160,3 +161,13 @@ def test_the_trial_link_and_bots_get_through_any_pilot(recruiter, start, researc
     assert Participant(client, db, trial[1].replace("&amp;", "&") if trial else link).finish().completion_code
     assert Participant(client, db, f"{link}?simulated").finish().completion_code
     assert json.loads(plaxium("runs", "--json").stdout)[0]["recruiter"] == recruiter
+
+
+def test_the_replacement_for_a_returned_submission_gets_the_cell_that_was_left(start, arrive, db):
+    start("prolific", per_cell=1)
+    leaver = arrive("PROLIFIC_PID=leaver").go_on()
+    arrive("PROLIFIC_PID=finisher").finish()
+    assert arrive("PROLIFIC_PID=early").page.step == "full"
+    let_time_pass(db, 30)
+    assert arrive("PROLIFIC_PID=replacement").go_on().levels == leaver.levels
+    assert arrive("PROLIFIC_PID=surplus").page.step == "full"

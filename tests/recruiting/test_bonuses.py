@@ -138,7 +138,7 @@ def test_a_yes_counts_only_for_the_amount_that_was_shown(finishers, researcher, 
 
 def test_a_preview_with_no_submission_does_not_hold_up_the_others(finishers, plaxium, arrive):
     arrive("PROLIFIC_PID=preview").finish()
-    assert "for want of a submission: preview" in plaxium(*PAY).stdout
+    assert "for want of a submission that stands: preview" in plaxium(*PAY).stdout
     assert finishers.bonuses == BOTH
 
 
@@ -151,3 +151,19 @@ def test_ids_are_stored_only_among_the_identities(finishers, plaxium, db):
         stored = {name: str([tuple(r) for r in connection.execute(select(t))]) for name, t in metadata.tables.items()}
     for secret in (ANN, finishers.submissions[0]["id"]):
         assert [name for name, rows in stored.items() if secret in rows] == ["identities"]
+
+
+def test_someone_who_is_erased_and_takes_part_again_is_not_paid_again(finishers, plaxium, arrive):
+    plaxium(*PAY)
+    plaxium("erase", ANN, "--yes")
+    arrive(f"PROLIFIC_PID={ANN.upper()}").finish()
+    assert "already sent" in plaxium(*PAY, fails=True).stderr
+    assert finishers.bonuses == BOTH
+
+
+def test_a_bonus_for_every_finisher_leaves_out_a_rejected_submission(published, plaxium, arrive):
+    for name, status in [(ANN, "REJECTED"), (BOB, "APPROVED")]:
+        published.submit(name)["status"] = status
+        arrive(f"PROLIFIC_PID={name}").finish()
+    assert f"that stands: {ANN}" in plaxium(*PAY).stdout
+    assert published.bonuses == [(BOB, 50)]

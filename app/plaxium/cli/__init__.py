@@ -1,6 +1,7 @@
 """The `plaxium` command. A command's module is imported only when it is run, so that `--help` is instant."""
 
 import os
+from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
@@ -66,6 +67,8 @@ class LazyCommands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
+            if near := get_close_matches(cmd_name.lower(), _MODULES, n=1):
+                raise click.UsageError(f"There is no command `{cmd_name}`. Did you mean `{near[0]}`?", ctx)
             return None
         members = vars(import_module(f"{__name__}.{_MODULES[cmd_name]}")).values()
         return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)

@@ -7,6 +7,7 @@ from sqlalchemy.exc import OperationalError
 
 from plaxium.cli.installation import connect
 from plaxium.runs import audit
+from plaxium.runs.control import record_backup
 from plaxium.runs.run import list_runs
 from plaxium.store import backup as backups
 
@@ -19,8 +20,7 @@ def backup(file: Path) -> None:
     backups.back_up(db, file)
     click.echo(f"Saved {file} ({file.stat().st_size / 1e6:.1f} MB). It holds recruiter IDs, so keep it private.")
     try:
-        with db.write() as connection:
-            audit.record(connection, "backup", None, "the whole database")
+        record_backup(db)
     except OperationalError as error:  # a full disk is just when a backup is needed
         click.echo(f"The backup is complete, but the audit log could not record it: {error.orig}", err=True)
 

@@ -31,8 +31,9 @@ def export(run: str, format_: str, output: Path | None, everyone: bool, recruite
     if output is None and format_ == "bundle":
         output = Path(wanted.file_name)
     if output and str(output) != "-" and (output.is_file() or not output.exists()):
+        done = "Replaced" if output.exists() else "Saved"
         _save(db, wanted, output)
-        click.echo(f"Saved {output}.", err=True)
+        click.echo(f"{done} {output}.", err=True)
     else:  # standard output, a pipe or a device, none of which can be replaced
         with finished_export(db, wanted) as whole, click.open_file(output or "-", "wb") as stream:
             shutil.copyfileobj(whole, stream)
@@ -49,7 +50,10 @@ def export(run: str, format_: str, output: Path | None, everyone: bool, recruite
 
 def _save(db: Database, wanted: Export, path: Path) -> None:
     """The file gets its name only once it is whole, so a failure leaves any earlier one as it was."""
-    path = path.resolve()
+    path, endings = path.resolve(), (".zip",) if wanted.file_name.endswith(".zip") else (".csv", ".txt")
+    # Another ending would mislead, as .xlsx does, or could be that of the database, a backup or a study.
+    if path.suffix.lower() not in endings and (path.suffix or path.exists()):
+        raise Refused(f"This export's name must end in {endings[0]}, which {path.name} does not.")
     try:
         with TemporaryDirectory(dir=path.parent, prefix=".plaxium-") as folder:
             partial = Path(folder, "partial")

@@ -8,7 +8,7 @@ import click
 from plaxium.cli.installation import connect
 from plaxium.drafts.choices import find_study
 from plaxium.errors import Refused
-from plaxium.launching import launch_checked, with_consent
+from plaxium.launching import launch_checked, link_warning, with_consent
 from plaxium.recruiters import RECRUITERS
 from plaxium.recruiters.money import SYMBOLS
 from plaxium.runs.creation import NewRun
@@ -70,6 +70,8 @@ def launch(
     run = launch_checked(db, loaded, new, options, settings)
     click.echo(f"The {run.source} run {run.name} is open: {len(run.study.cells)} cells of {per_cell}. Its link:")
     click.echo(run.link(settings.base_url))
+    if caution := link_warning(run, settings.base_url):
+        click.echo(caution, err=True)
     if run.settings.recruiter_options.get("require_id"):
         click.echo("Each participant's link must end in ?pid= and their ID.", err=True)
     if recruiter in NEXT_STEP:

@@ -1,7 +1,7 @@
 """Bonuses. A person gets a bonus of one name once, however often it is asked for."""
 
 import re
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from plaxium.payments.bonus_list import read_bonus_list
 from plaxium.payments.offer import Offer, people
 from plaxium.payments.people import Person, people_of
 from plaxium.payments.posting import currency_of
+from plaxium.payments.review import Submission
 from plaxium.recruiters.money import money, read_cents
 from plaxium.runs.run import Run
 from plaxium.store.database import Database
@@ -25,14 +26,17 @@ class Bonuses:
     name: str
     cents: dict[Person, int]
     left_out: int
+    is_for_every_finisher: bool
 
-    def among(self, submitted: Container[str]) -> tuple[list[Person], list[str]]:
-        """Those whose IDs, in lower case, the recruiter has a submission from, and a note on each of the rest."""
+    def among(self, submissions: Iterable[Submission]) -> tuple[list[Person], list[str]]:
+        """Those who have a submission, and a note on each of the rest. Only a list pays on one that does not stand."""
+        void = ("REJECTED", "RETURNED") if self.is_for_every_finisher else ()
+        submitted = {entry.recruiter_id.lower() for entry in submissions if entry.status.upper() not in void}
         payable = [person for person in self.cents if person.recruiter_id.lower() in submitted]
         if not payable:
             raise Refused("None of those who are still to be paid has a submission to add a bonus to.")
         others = sorted(person.recruiter_id for person in self.cents.keys() - payable)
-        return payable, [f"Left out, for want of a submission: {other}." for other in others]
+        return payable, [f"Left out, for want of a submission that stands: {other}." for other in others]
 
 
 class Batch(NamedTuple):
@@ -64,7 +68,7 @@ def bonuses_due(db: Database, run: Run, name: str, listed: bytes | None, each: s
             raise Refused("This bonus was sent, and no clear answer has come. Do not pay it again: settle it first.")
         already = f"Everyone here was already sent the bonus named “{name}”. A further bonus needs another name."
         raise Refused(already if wanted else "There is nobody to pay.")
-    return Bonuses(name, due, len(wanted) - len(due))
+    return Bonuses(name, due, len(wanted) - len(due), is_for_every_finisher=listed is None)
 
 
 def offer_bonuses(db: Database, run: Run, due: Bonuses, batches: list[Batch], *notes: str) -> Offer:
@@ -89,9 +93,9 @@ def unsure_bonuses(db: Database, run: Run) -> Mapping[str, str]:
     """Those that may or may not have been paid: by key, whose they are."""
     with db.read() as connection:
         keys = [key for key, status in ledger.statuses(connection, run, "bonus").items() if status == "unsure"]
-        ids = {person.label: person.recruiter_id for person in people_of(connection, run).values()} if keys else {}
+        ids = {person.digest: person.recruiter_id for person in people_of(connection, run).values()} if keys else {}
     parts = {key: key.partition(":") for key in sorted(keys)}
-    return {key: f"“{name}” for {ids.get(label, 'someone erased')}" for key, (name, _, label) in parts.items()}
+    return {key: f"“{name}” for {ids.get(digest, 'someone erased')}" for key, (name, _, digest) in parts.items()}
 
 
 def offer_to_settle(db: Database, run: Run, paid: bool, only: str | None = None) -> Offer:
@@ -115,4 +119,4 @@ def offer_to_settle(db: Database, run: Run, paid: bool, only: str | None = None)
 
 
 def _key(name: str, person: Person) -> str:
-    return f"{name}:{person.label}"
+    return f"{name}:{person.digest}"

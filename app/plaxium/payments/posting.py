@@ -59,7 +59,7 @@ def require_open(run: Run) -> None:
 
 def lock_run(connection: Connection, run: Run) -> dict[str, Any] | None:
     """Others wait until this transaction ends, on any host. Returns the posting as it now is."""
-    same = update(runs).where(runs.c.id == run.id).values(declined=runs.c.declined)
+    same = update(runs).where(runs.c.id == run.id).values(per_cell=runs.c.per_cell)
     posting: dict[str, Any] | None = connection.scalar(same.returning(runs.c.posting))
     return posting
 

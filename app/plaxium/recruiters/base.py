@@ -27,6 +27,10 @@ class Arrival:
     details: dict[str, str] = field(default_factory=dict)
     preview: bool = False  # someone who is only looking, and takes no place
 
+    @property
+    def folded_id(self) -> str | None:
+        return self.recruiter_id and self.recruiter_id.casefold()
+
 
 @dataclass(frozen=True)
 class Exit:
@@ -44,6 +48,7 @@ class Recruiter(BaseModel):
     label: ClassVar[str]
     about: ClassVar[str]
     warning: ClassVar[str] = ""  # said whenever the recruiter is chosen
+    sends_replacements: ClassVar[bool] = False  # it counts places itself, and refills one that is handed back
     link_query: ClassVar[str] = ""  # what follows the run's address in the link that the recruiter is given
     trial_query: ClassVar[str] = ""  # the same with a made-up ID, for trying a pilot; {} stands for a number
     quiz_attempts: ClassVar[int | None] = None  # unless the launch says otherwise

@@ -10,6 +10,7 @@ from plaxium.recruiters.money import Currency, money, read_cents
 
 
 class PayingRecruiter(Recruiter):
+    sends_replacements = True
     least_hourly_cents: ClassVar[dict[Currency, int]] = {"USD": 0}
 
     reward: str | None = Field(None, title="Reward", description="What each finisher is paid, such as 1.50.")

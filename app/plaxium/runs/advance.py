@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from plaxium.runs.codes import new_completion_code
-from plaxium.runs.flags import MANY_QUIZ_FAILURES, join_flags, rating_flags, timing_flags
+from plaxium.runs.flags import MANY_QUIZ_FAILURES, Flag, join_flags, rating_flags, timing_flags
 from plaxium.runs.places import recount
 from plaxium.runs.responses import BadAnswer, Form, Response, number_within, read_response
 from plaxium.runs.visit import Visit, find_visit
@@ -18,6 +18,7 @@ from plaxium.study.blocks import Quiz
 from plaxium.study.plan import wait_before_answer_s
 
 MAX_RT_MS = 2**31 - 1
+REPORTED_BY_BROWSER: tuple[Flag, ...] = ("left_tab", "reloaded")
 
 # Matching on the turn makes a duplicate or a second tab change nothing.
 _MOVE = update(participants).where(
@@ -57,8 +58,7 @@ def _answer_row(visit: Visit, form: Form, response: Response) -> dict[str, Any]:
     block = visit.cell.blocks[step.block]
     rt_ms = number_within(form.get("rt_ms"), 0, MAX_RT_MS)
     flags = timing_flags(now - visit.seen_at, wait_before_answer_s(block, step))
-    if form.get("left_tab") == "1":
-        flags.append("left_tab")
+    flags += [flag for flag in REPORTED_BY_BROWSER if form.get(flag) == "1"]
     if form.get("automated") == "1" or rt_ms is None:
         flags.append("automation")
     return {

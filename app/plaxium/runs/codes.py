@@ -19,5 +19,9 @@ def new_completion_code() -> str:
     return "C" + _random(8)
 
 
+def is_completion_code(text: str) -> bool:
+    return re.fullmatch(f"C[{_UNMISTAKABLE}]{{8}}", text) is not None
+
+
 def _random(length: int) -> str:
     return "".join(secrets.choice(_UNMISTAKABLE) for _ in range(length))

@@ -7,7 +7,7 @@ from sqlalchemy import update
 from plaxium.errors import Refused
 from plaxium.runs import audit
 from plaxium.runs.creation import check_places
-from plaxium.runs.run import Run, RunStatus
+from plaxium.runs.run import Run, RunStatus, list_runs
 from plaxium.store.database import Database
 from plaxium.store.tables import runs
 
@@ -40,6 +40,15 @@ def unblind(db: Database, run: Run) -> None:
         still_blind = (runs.c.id == run.id, runs.c.unblinded_at.is_(None))
         if connection.execute(update(runs).where(*still_blind).values(unblinded_at=time.time())).rowcount:
             audit.record(connection, "unblind", run.name)
+
+
+def record_backup(db: Database) -> None:
+    """A backup holds every rating, so each blind run's own log shows it too."""
+    blind = [run.name for run in list_runs(db) if run.is_blind]
+    with db.write() as connection:
+        audit.record(connection, "backup", None, "the whole database")
+        for name in blind:
+            audit.record(connection, "backup", name, "holds the ratings of this run, which is blind")
 
 
 def _require_link(run: Run) -> None:

@@ -28,6 +28,7 @@ class NewRun:
     source: RunSource = "real"
     recruiter: str = "link"
     settings: RunSettings = field(default_factory=RunSettings)
+    starts_closed: bool = False
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", self.name):
@@ -46,11 +47,10 @@ def create_run(connection: Connection, new: NewRun, loaded: LoadedStudy, predict
     row = {
         "name": name,
         "source": new.source,
-        "status": "open" if new.source in ("real", "pilot") else "closed",
+        "status": "closed" if new.starts_closed else "open",
         "per_cell": new.per_cell,
         "recruiter": new.recruiter,
         "settings": new.settings.model_dump_json(),
-        "declined": 0,
         "launched_at": time.time(),
     }
     try:

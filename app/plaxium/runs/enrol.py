@@ -6,28 +6,28 @@ import secrets
 import time
 from typing import Literal
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from plaxium.recruiters.base import Arrival
 from plaxium.runs.codes import new_label
 from plaxium.runs.places import emptiest_cells
 from plaxium.runs.run import Run
 from plaxium.runs.visit import PLAN_JSON
-from plaxium.store.database import Database
-from plaxium.store.tables import answers, identities, participants, plans, runs
+from plaxium.store.database import Database, insert_if_absent
+from plaxium.store.tables import answers, declines, identities, participants, plans, runs
 from plaxium.study.plan import make_plan
 
 _LOCK_RUN = (
     update(runs)
     .where(runs.c.id == bindparam("run"))
-    .values(declined=runs.c.declined)
+    .values(per_cell=runs.c.per_cell)
     .returning(runs.c.status, runs.c.per_cell)
 )
 _HAS_TOKEN = select(participants.c.token).where(participants.c.token == bindparam("token"))
 _TOKEN_OF_ID = (
     select(participants.c.token)
     .join_from(identities, participants)
-    .where(identities.c.run_id == bindparam("run"), identities.c.recruiter_id == bindparam("recruiter_id"))
+    .where(identities.c.run_id == bindparam("run"), identities.c.folded_id == bindparam("folded_id"))
 )
 
 
@@ -42,14 +42,14 @@ def new_ticket() -> str:
 
 
 def token_of_returner(connection: Connection, run: Run, arrival: Arrival) -> str | None:
-    token: str | None = connection.scalar(_TOKEN_OF_ID, {"run": run.id, "recruiter_id": arrival.recruiter_id})
+    token: str | None = connection.scalar(_TOKEN_OF_ID, {"run": run.id, "folded_id": arrival.folded_id})
     return token
 
 
 def cells_open_to(connection: Connection, run: Run, arrival: Arrival, status: str, per_cell: int) -> list[int]:
     """The emptiest cells, or TurnedAway."""
     if run.settings.bar_runs and arrival.recruiter_id is not None:
-        same_person = identities.c.recruiter_id == arrival.recruiter_id
+        same_person = identities.c.folded_id == arrival.folded_id
         earlier = (
             select(runs.c.id).join_from(identities, runs).where(same_person, runs.c.name.in_(run.settings.bar_runs))
         )
@@ -79,9 +79,15 @@ def enrol(db: Database, run: Run, arrival: Arrival, ticket: str, simulated: bool
     return token
 
 
-def count_decline(db: Database, run: Run) -> None:
+def record_decline(db: Database, run: Run, ticket: str) -> None:
     with db.write() as connection:
-        connection.execute(update(runs).where(runs.c.id == run.id).values(declined=runs.c.declined + 1))
+        insert_if_absent(
+            connection, declines, [{"run_id": run.id, "form": hashlib.sha256(ticket.encode()).hexdigest()}]
+        )
+
+
+def count_declines(connection: Connection, run: Run) -> int:
+    return connection.execute(select(func.count()).where(declines.c.run_id == run.id)).scalar_one()
 
 
 def _add_participant(connection: Connection, run: Run, cell: int, token: str, simulated: bool) -> int:

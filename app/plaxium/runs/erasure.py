@@ -9,9 +9,10 @@ from plaxium.runs.codes import is_random_label
 from plaxium.runs.lookup import Found
 from plaxium.runs.mentions import DISTINCTIVE, Mentions
 from plaxium.runs.places import recount
+from plaxium.runs.run import Run, list_runs
 from plaxium.store.database import Database
 from plaxium.store.purge import purge, want_purge
-from plaxium.store.tables import audit_log, identities, participants, payments, runs
+from plaxium.store.tables import audit_log, identities, participants, payments
 
 ELSEWHERE = "Backups, files that you exported and the recruiter's own records still hold them."
 NOT_PURGED = (
@@ -22,10 +23,11 @@ NOT_PURGED = (
 
 def erase(db: Database, records: Sequence[Found]) -> str:
     """Returns what to tell the researcher."""
+    runs = list_runs(db)
     with db.write() as connection:
         for record in records:
             _delete(connection, record)
-        _remove_mentions(connection, records)
+        _remove_mentions(connection, records, runs)
         want_purge(connection)
     erased = ", ".join(
         f"{record.label if is_random_label(record.label) else 'one'} in {record.run}" for record in records
@@ -47,15 +49,17 @@ def _delete(connection: Connection, record: Found) -> None:
     audit.record(connection, "erase", record.run, participant=label)
 
 
-def _remove_mentions(connection: Connection, records: Sequence[Found]) -> None:
+def _remove_mentions(connection: Connection, records: Sequence[Found], runs: Sequence[Run]) -> None:
     """From their own runs. A long ID also from other runs, unless somebody there still goes by it."""
     names = {name for record in records for name in _identifiers(record)}
-    held = select(identities.c.run_id, identities.c.recruiter_id).where(identities.c.recruiter_id.in_(names))
+    held = select(identities.c.run_id, identities.c.folded_id).where(
+        identities.c.folded_id.in_([name.casefold() for name in names])
+    )
     in_use = set(map(tuple, connection.execute(held)))
-    for run_id, run_name in connection.execute(select(runs.c.id, runs.c.name)).all():
-        own = {name for record in records if record.run_id == run_id for name in _identifiers(record)}
-        others = {name for name in names if len(name) >= DISTINCTIVE and (run_id, name) not in in_use}
-        Mentions(own | others).remove_from_run(connection, run_id, run_name)
+    for run in runs:
+        own = {name for record in records if record.run_id == run.id for name in _identifiers(record)}
+        others = {name for name in names if len(name) >= DISTINCTIVE and (run.id, name.casefold()) not in in_use}
+        Mentions(own | others).remove_from_run(connection, run)
 
 
 def _identifiers(record: Found) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-Flag = Literal["too_fast", "many_quiz_attempts", "left_tab", "long_gap", "identical_ratings", "automation"]
+Flag = Literal["too_fast", "many_quiz_attempts", "left_tab", "reloaded", "long_gap", "identical_ratings", "automation"]
 
 MANY_QUIZ_FAILURES = 3
 LONG_GAP_S = 600
@@ -16,6 +16,7 @@ FLAGS: dict[Flag, str] = {
     "too_fast": "Answered a screen sooner than its wait allows",
     "many_quiz_attempts": f"Failed the quiz {MANY_QUIZ_FAILURES} or more times",
     "left_tab": "Switched to another tab or app",
+    "reloaded": "Reloaded or reopened a screen, which restarts its response time",
     "long_gap": f"Spent more than {LONG_GAP_S // 60} minutes on one screen",
     "identical_ratings": "Gave the same rating to everything",
     "automation": "The browser reported that a program controls it, or sent no timing",

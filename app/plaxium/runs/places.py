@@ -10,12 +10,16 @@ from plaxium.store.tables import cells, participants
 
 IS_USABLE = and_(participants.c.status == "finished", participants.c.excluded.is_(None))
 
+# Someone who hands a task back has been quiet for about this long by the time that their replacement arrives.
+REPLACEABLE_AFTER_S = 20
+
 _ACTIVE_CELLS = select(participants.c.cell).where(
     participants.c.run_id == bindparam("run"),
     participants.c.status == "active",
     participants.c.seen_at > bindparam("since"),
     participants.c.excluded.is_(None),
 )
+_QUIETEST_FIRST = _ACTIVE_CELLS.where(participants.c.seen_at < bindparam("until")).order_by(participants.c.seen_at)
 _USABLE = select(cells.c.usable).where(cells.c.run_id == bindparam("run")).order_by(cells.c.cell)
 
 _THE_CELL = update(cells).where(cells.c.run_id == bindparam("run"), cells.c.cell == bindparam("number"))
@@ -51,6 +55,13 @@ def count_usable(connection: Connection, run: Run) -> int:
 def emptiest_cells(connection: Connection, run: Run, per_cell: int) -> list[int]:
     """Empty when the run is full."""
     taken = [sum(places) for places in places_by_cell(connection, run)]
+    if min(taken) >= per_cell and run.recruiter.sends_replacements:
+        # The recruiter has a place free, so somebody has handed the task back: most likely whoever is quietest.
+        quiet = {"run": run.id, "since": active_since(run), "until": time.time() - REPLACEABLE_AFTER_S}
+        for cell in connection.scalars(_QUIETEST_FIRST, quiet).all():
+            taken[cell] -= 1
+            if taken[cell] < per_cell:
+                break
     fewest = min(taken)
     return [cell for cell, count in enumerate(taken) if count == fewest < per_cell]
 

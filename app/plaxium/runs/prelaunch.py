@@ -16,7 +16,9 @@ from plaxium.store.database import Database
 from plaxium.store.tables import identities, participants
 from plaxium.study.schema import Study
 
-_PLACEHOLDER = re.compile(r"\[[A-Z]{3}[A-Z0-9'’ ,./&-]*\](?!\()")  # but not a Markdown link
+_PLACEHOLDER = re.compile(
+    r"(?<![\\\]])\[[^\W\d_]{2}[^\[\]\n]{1,80}\](?![(\[:])"
+)  # but not a Markdown link, nor \[this]
 
 
 class NotReady(Refused):
@@ -50,7 +52,8 @@ def _text_problems(study: Study) -> Iterator[str]:
     if found := placeholders(study.consent.text):
         yield (
             f"The consent text still has {', '.join(found)}. Give the text that your ethics board approved: "
-            "in the launch page's consent box, or as a text file with --consent."
+            "in the launch page's consent box, or as a text file with --consent. Where square brackets are meant, put "
+            "a backslash before the first."
         )
     if found := placeholders(study.debrief.text):
         yield f"The debriefing still has {', '.join(found)}. Fill that in under [debrief] in the study file."

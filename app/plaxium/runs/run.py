@@ -32,7 +32,6 @@ class Run:
     per_cell: int
     recruiter_name: str
     settings: RunSettings
-    declined: int
     launched_at: float
     unblinded_at: float | None
     posting: dict[str, Any] | None

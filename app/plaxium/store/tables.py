@@ -43,7 +43,6 @@ runs = Table(
     Column("per_cell", Integer, nullable=False),
     Column("recruiter", Text, nullable=False),
     Column("settings", Text, nullable=False),
-    Column("declined", Integer, nullable=False),
     Column("launched_at", Double, nullable=False),
     Column("unblinded_at", Double),
     Column("posting", _OPTIONAL_JSON),  # the study or HIT at the recruiter, once it is posted
@@ -135,8 +134,18 @@ identities = Table(
     _part_of("participants", primary_key=True),
     _part_of("runs"),
     Column("recruiter_id", Text, nullable=False),
+    # Without letter case, which people and spreadsheets change.
+    Column("folded_id", Text, nullable=False, default=lambda row: row.current_parameters["recruiter_id"].casefold()),
     Column("details", JSON, nullable=False),
-    UniqueConstraint("recruiter_id", "run_id"),
+    UniqueConstraint("folded_id", "run_id"),
+)
+
+# A digest of each declined consent form's random ticket, so that a form that is sent again counts once.
+declines = Table(
+    "declines",
+    metadata,
+    _part_of("runs", primary_key=True),
+    Column("form", Text, primary_key=True),
 )
 
 # Written before a recruiter is asked to spend money or grant credit, so that nothing is asked for twice.
@@ -146,7 +155,7 @@ payments = Table(
     Column("id", Integer, primary_key=True),
     _part_of("runs"),
     Column("kind", Text, nullable=False),
-    Column("key", Text, nullable=False),  # never holds a recruiter ID, since the row outlives an erasure
+    Column("key", Text, nullable=False),  # at most a digest of a recruiter ID, since the row outlives an erasure
     Column("participant_id", Integer, ForeignKey("participants.id", ondelete="SET NULL"), index=True),
     Column("amount_cents", BigInteger),
     Column("status", Text, nullable=False),

@@ -17,7 +17,7 @@ MAX_RATE_BLOCKS = 256  # in all cells together: each needs a prediction
 RESERVED_COLUMNS = frozenset(
     {"participant", "run", "source", "status", "usable", "excluded", "flags", "task", "item", "position", "rating"}
     | {"trial", "rt_ms", "started_at", "finished_at", "duration_s", "quiz_attempts", "completion_code", "recruiter_id"}
-    | {"turn", "left_tab", "display_scale", "automated"}
+    | {"turn", "left_tab", "display_scale", "automated", "reloaded", "study"}
 )
 # In TOML a key belongs to the last [header] above it, which surprises people.
 MISPLACED = dict.fromkeys(

@@ -21,7 +21,7 @@ _SLIPS = {
     r"[^\S \t\n]|[\u200b\ufeff]": "there is an invisible character, such as a no-break space. Type the line again.",
     r"=\s*[–−]": "that is a dash. Type a plain minus sign, -.",
     r"=\s*(True|False|TRUE|FALSE|[Yy]es|[Nn]o)\s*$": "write true or false, in small letters.",
-    r"^[^{\[]*=\s*-?\d+,\d+\s*$|=\s*-?\.\d": "write a number with a point and a digit before it, such as 0.5.",
+    r"=\s*-?\d+,\d+\s*($|[,}])|=\s*-?\.\d": "write a number with a point and a digit before it, such as 0.5.",
     r"^\s*[\w.]+\s*:": "write = between a key and its value, not a colon.",
     r"^[^=]*[^\x00-\x7f][^=]*=": 'a key with letters outside a to z needs quotes: "größe" = …',
     r"^[^{\[]*=\s*(?!true|false)[^\W\d]": 'text needs straight quotes, "like this".',

@@ -18,6 +18,8 @@ from plaxium.analysis.export.cells import as_cell, write_header, write_rows
 from plaxium.analysis.export.sheets import Sheet, sheets_of
 from plaxium.analysis.records.people import Person, read_people
 from plaxium.analysis.results.run_report import run_report
+from plaxium.runs import audit
+from plaxium.runs.enrol import count_declines
 from plaxium.runs.run import Run, study_files
 from plaxium.store.database import Database
 from plaxium.store.pictures import read_picture
@@ -65,7 +67,8 @@ def write_bundle(db: Database, run: Run, file: IO[bytes]) -> None:
     with ZipFile(file, "w", ZIP_DEFLATED) as bundle:
         flow, simulated = _add_data(bundle, db, run, sheets)
         bundle.writestr("report.html", run_report(db, run))
-        _add_table(bundle, "participant-flow.csv", list(_flow(run, flow)))
+        with db.read() as connection:
+            _add_table(bundle, "participant-flow.csv", list(_flow(connection, run, flow)))
         _add_table(bundle, "codebook.csv", list(_codebook(sheets)))
         warning = f" **Simulated participants, who are not people: {simulated:,}.**" if simulated else ""
         bundle.writestr("README.md", README.format(run=run, simulated=warning))
@@ -112,11 +115,14 @@ def _stage(person: Person) -> str:
     return person.status if person.status != "finished" else "usable" if person.usable else "excluded"
 
 
-def _flow(run: Run, counts: Counter[tuple[str, int]]) -> Iterator[list[Any]]:
+def _flow(connection: Connection, run: Run, counts: Counter[tuple[str, int]]) -> Iterator[list[Any]]:
     cells = range(len(run.study.cells))
     yield ["stage", "all", *(cell.label for cell in run.study.cells)]
+    unplaced = [None for _ in cells]
     if run.takes_participants:
-        yield ["Declined consent", run.declined, *(None for _ in cells)]
+        yield ["Declined consent", count_declines(connection, run), *unplaced]
+    if erased := sum(entry.action == "erase" for entry in audit.entries(connection, run.name)):
+        yield ["Erased, and not counted below", erased, *unplaced]
     by_stage = {name: [counts[stage, cell] for cell in cells] for stage, name in STAGES.items()}
     began = [sum(column) for column in zip(*by_stage.values(), strict=True)]
     yield from ([name, sum(row), *row] for name, row in ({"Began": began} | by_stage).items())

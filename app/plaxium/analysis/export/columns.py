@@ -77,6 +77,7 @@ def who_columns(run: Run) -> list[Column]:
     sources = "real, pilot, imported or simulated. A simulated participant is not a person."
     return [
         Column("run", "The name of the run.", lambda _: run.name),
+        Column("study", "The name of the study.", lambda _: run.study.name),
         _plain("participant", "A label that is the same in every file of the run.", "label"),
         Column("source", sources, lambda person: person.source(run)),
     ]

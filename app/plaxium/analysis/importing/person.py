@@ -13,7 +13,7 @@ from plaxium.study.blocks import SurveyQuestion
 
 MAX_PARTICIPANTS = 100_000
 MAX_LABEL_LENGTH = 200
-_NO = frozenset({"0", "false", "no", "n", "f"})
+_NO = frozenset({"0", "false", "no", "none", "n", "f"})
 
 
 class PersonReader:

@@ -10,8 +10,8 @@ from plaxium.errors import Refused
 from plaxium.runs import audit
 from plaxium.runs.bulk import add_records
 from plaxium.runs.creation import NewRun, create_run
-from plaxium.runs.run import Run, find_run
-from plaxium.spreadsheet import read_table
+from plaxium.runs.run import Run, RunSource, find_run
+from plaxium.spreadsheet import Table, read_table
 from plaxium.store.database import Database
 from plaxium.study.loading import LoadedStudy
 
@@ -25,12 +25,13 @@ def import_run(db: Database, file: IO[bytes], loaded: LoadedStudy, name: str, sc
     table = read_table(file)
     if not table.rows:
         raise Refused("The file has a header, but no participants.")
+    _require_study(table, loaded.study.name)
     reading = Reader(loaded.study, table, scale).read()
     records = reading.records
     ratings = sum(len(record.ratings) - record.ratings.count(None) for record in records)
     simulated = sum(record.simulated for record in records)
     per_cell = max(Counter(record.cell for record in records).values())
-    new = NewRun(name, per_cell, "simulated" if simulated == len(records) else "imported")
+    new = NewRun(name, per_cell, _source(table), starts_closed=True)
     prediction = predict_study(loaded.study)
     what = f"{len(records):,} participants and {ratings:,} ratings" + (f", shifted from {scale}" if scale else "")
     with db.write() as connection:
@@ -44,3 +45,25 @@ def import_run(db: Database, file: IO[bytes], loaded: LoadedStudy, name: str, sc
     if simulated:
         notes.append(f"Simulated participants: {simulated:,}.")
     return Imported(run, notes + reading.notes)
+
+
+def _require_study(table: Table, name: str) -> None:
+    """Two studies can have the same columns. Only in our own exports is `study` sure to hold a study's name."""
+    others = _values(table, "study") - {name.lower()}
+    if others and _values(table, "run") and _values(table, "source"):
+        raise Refused(
+            f"This file was exported from the study {', '.join(sorted(others))}, and not from {name}. "
+            "Choose that study or, if you are sure, delete the file's `study` column."
+        )
+
+
+def _source(table: Table) -> RunSource:
+    people = _values(table, "source") - {"simulated"}
+    if "pilot" in people and len(people) > 1:
+        raise Refused("The `source` column shows pilot participants among others. Import them as separate runs.")
+    return "pilot" if "pilot" in people else "imported" if people or not _values(table, "source") else "simulated"
+
+
+def _values(table: Table, heading: str) -> set[str]:
+    column = table.column(heading)
+    return set() if column is None else {row.cell(column).lower() for row in table.rows}

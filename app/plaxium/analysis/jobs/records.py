@@ -4,12 +4,12 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from plaxium.errors import Refused
 from plaxium.store.database import Database
 from plaxium.store.shared_values import set_value
-from plaxium.store.tables import jobs
+from plaxium.store.tables import jobs, runs
 
 MAX_RUNNING = 2  # on all hosts together
 KEPT = 20  # of each kind, for each run
@@ -32,13 +32,22 @@ class Job:
 
 def add_job(db: Database, kind: str, run_id: int | None, arguments: dict[str, Any]) -> int:
     now = time.time()
-    running = select(func.count()).where(jobs.c.status == "running", jobs.c.updated_at > now - SILENCE_S)
+    running = (
+        select(jobs.c.kind, runs.c.name)
+        .outerjoin(runs)
+        .where(jobs.c.status == "running", jobs.c.updated_at > now - SILENCE_S)
+    )
     older = select(jobs.c.id).where(*_alike(kind, run_id)).order_by(jobs.c.id.desc()).offset(KEPT)
     row = {"kind": kind, "run_id": run_id, "arguments": arguments, "status": "running", "progress": 0}
     with db.write() as connection:
         set_value(connection, "job_started_at", str(now))  # Locks, so that two hosts cannot both take the last place.
-        if connection.execute(running).scalar_one() >= MAX_RUNNING:
-            raise Refused(f"{MAX_RUNNING} fits or plans are running, which is the most at once. Wait, or cancel one.")
+        busy = [
+            f"a {job.kind} on {f'the Model tab of {job.name}' if job.name else 'the Planning page'}"
+            for job in connection.execute(running)
+        ]
+        if len(busy) >= MAX_RUNNING:
+            most = f"{MAX_RUNNING} fits or plans are running, which is the most at once"
+            raise Refused(f"{most}: {' and '.join(busy)}. Wait, or cancel one.")
         added = connection.execute(insert(jobs).values(**row, created_at=now, updated_at=now).returning(jobs.c.id))
         job_id: int = added.scalar_one()
         connection.execute(delete(jobs).where(jobs.c.id.in_(older)))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from plaxium.analysis.records.screens import screen_names
+from plaxium.runs.enrol import count_declines
 from plaxium.runs.flags import FLAGS, MANY_QUIZ_FAILURES
 from plaxium.runs.places import active_since
 from plaxium.runs.run import Run
@@ -87,8 +88,9 @@ def run_progress(db: Database, run: Run) -> Progress:
     with db.read() as connection:
         simulated = _count(connection, run, cells)
         _time(connection, run, cells)
+        declined = count_declines(connection, run)
         screens = _find_leavers(connection, run, cells)
-    return Progress(run.per_cell if run.takes_participants else None, run.declined, simulated, cells, screens)
+    return Progress(run.per_cell if run.takes_participants else None, declined, simulated, cells, screens)
 
 
 def _count(connection: Connection, run: Run, cells: list[CellProgress]) -> int:

@@ -25,7 +25,7 @@ def most_per_cell(study: Study, max_ratings: int) -> int:
 def simulate_run(
     db: Database, loaded: LoadedStudy, name: str, per_cell: int, seed: int = 0, max_ratings: int = MAX_RATINGS
 ) -> Run:
-    study, new = loaded.study, NewRun(name, per_cell, "simulated")
+    study, new = loaded.study, NewRun(name, per_cell, "simulated", starts_closed=True)
     if per_cell > (most := most_per_cell(study, max_ratings)):
         raise Refused(
             f"A simulated run can hold {max_ratings:,} ratings here, which for {study.name} is {most:,} people a cell."

@@ -44,8 +44,7 @@ def offer_to_pay(db: Database, run: Run, due: Bonuses) -> Offer:
     recruiter_of(run, Prolific)
     study_id = posting_of(run)["id"]
     # One ID that Prolific does not know, such as a preview's, would make it refuse them all.
-    submitted = {submission.recruiter_id.lower() for submission in api.submissions(study_id)}
-    payable, notes = due.among(submitted)
+    payable, notes = due.among(api.submissions(study_id))
     batches = []
     for start in range(0, len(payable), BONUSES_AT_ONCE):
         group = payable[start : start + BONUSES_AT_ONCE]

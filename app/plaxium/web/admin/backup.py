@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from flask import Blueprint, Response, render_template
 
 from plaxium.errors import Refused
-from plaxium.runs import audit
+from plaxium.runs.control import record_backup
 from plaxium.runs.run import list_runs
 from plaxium.store.backup import back_up
 from plaxium.web.admin.context import current_db
@@ -28,8 +28,7 @@ def download() -> Response:
     folder = TemporaryDirectory()
     path = Path(folder.name, f"plaxium-{datetime.now(UTC):%Y-%m-%d-%H%M}.backup")
     back_up(current_db(), path)
-    with current_db().write() as connection:
-        audit.record(connection, "backup", None, "the whole database, from the dashboard")
+    record_backup(current_db())
 
     def pieces() -> Iterator[bytes]:
         with folder, path.open("rb") as file:

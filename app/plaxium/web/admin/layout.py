@@ -2,6 +2,7 @@
 
 from flask import Flask
 
+from plaxium.launching import link_warning
 from plaxium.times import utc_time
 from plaxium.web.admin.context import base_url, current_db
 from plaxium.web.assets import static_url
@@ -36,6 +37,7 @@ def add_template_values(app: Flask) -> None:
         "run_tabs": RUN_TABS,
         "static_url": static_url,
         "base_url": base_url,
+        "link_warning": link_warning,
         "current_db": current_db,
     }
     app.add_template_filter(utc_time)

@@ -4,7 +4,7 @@ from flask import Flask, Response, abort, redirect, request
 from werkzeug import Response as Redirect
 
 from plaxium.recruiters.base import Arrival, MissingId, Outcome
-from plaxium.runs.enrol import TurnedAway, cells_open_to, count_decline, enrol, new_ticket, token_of_returner
+from plaxium.runs.enrol import TurnedAway, cells_open_to, enrol, new_ticket, record_decline, token_of_returner
 from plaxium.runs.returning import note_return
 from plaxium.runs.run import Run, find_run
 from plaxium.runs.visit import find_visit
@@ -52,7 +52,7 @@ def _welcome(db: Database, run: Run, arrival: Arrival) -> Redirect:
 
 def _answer_consent(db: Database, run: Run, arrival: Arrival) -> Response:
     if "decline" in request.form:
-        count_decline(db, run)
+        record_decline(db, run, request.form["ticket"])
         return _turn_away(run, arrival, "declined")
     visit = find_visit(db, enrol(db, run, arrival, request.form["ticket"], _is_bot(run))) or abort(404)
     note_return(db, visit.id, arrival)

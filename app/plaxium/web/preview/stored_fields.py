@@ -11,7 +11,8 @@ NOT_STORED = (
     "front of the server may keep logs of its own. Of those who decline consent, only their number is kept.",
     "Someone who withdraws has all of their answers, ratings and flags deleted. Their label, cell, order of screens, "
     "times of starting and ending, completion code, recruiter ID and payment record stay, so that they can be paid "
-    "and cannot start again. A researcher can erase those too, leaving only the amount of any payment and a log entry.",
+    "and cannot start again. A researcher can erase those too, leaving only a log entry, the amount of any "
+    "payment and, for a bonus, a one-way digest of the ID.",
 )
 
 
@@ -46,7 +47,7 @@ _ALWAYS = {
     "Whether they are a simulated participant": "participants.simulated",
     "A random completion code": "participants.completion_code",
     "The ID in their link, if any, and the recruiter's references for the task. Exports leave these out by default": (
-        "identities.recruiter_id identities.details identities.run_id"
+        "identities.recruiter_id identities.folded_id identities.details identities.run_id"
     ),
     "Any payment, bonus or course credit that Plaxium asked a recruiter for, and its outcome": (
         "payments.kind payments.key payments.amount_cents payments.status payments.attempts payments.details "
