@@ -64,3 +64,5 @@ def test_the_study_in_the_bundle_has_the_consent_that_was_given_at_launch(lab, t
         (tmp_path / name).write_bytes(content)
     assert load_study(str(tmp_path / "study/short.toml")).study == find_run(lab.db, "run").study
     assert find_run(lab.db, "run").study.consent.text == text
+    lab.plaxium("print", "--run", "run", "-o", tmp_path / "screens.html")
+    assert "同意" in (tmp_path / "screens.html").read_text("utf-8")

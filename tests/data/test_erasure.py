@@ -7,8 +7,8 @@ from sqlalchemy import insert, select, text
 
 from plaxium.store import purge
 from plaxium.store.tables import identities, participants, payments
-from tests.reading import rows_of
 from tests.people import Participant
+from tests.reading import rows_of
 
 PLANTED = "5f3a9c0e7b21d4486a0c11ef"
 

@@ -114,3 +114,9 @@ def test_a_blind_run_is_neither_drawn_nor_fitted(researcher, launch, plaxium):
         assert "is blind" in words(reply.text)
         assert not series(reply)
     assert "is blind" in plaxium("fit", "run", fails=True).stderr
+
+
+def test_charts_of_simulated_participants_say_so_when_downloaded(researcher, plaxium):
+    plaxium("simulate", "animals", "--name", "made-up", "--per-cell", 3)
+    for tab in ("", "/model"):
+        assert "(simulated participants)" in researcher.get(f"/admin/runs/made-up{tab}").text

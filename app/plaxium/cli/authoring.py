@@ -62,11 +62,14 @@ def check(study: str) -> None:
 @click.command("print")
 @click.argument("study")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="[default: STUDY-screens.html]")
-def print_study(study: str, output: Path | None) -> None:
+@click.option("--run", "is_run", is_flag=True, help="STUDY names a run: print it as it was launched.")
+def print_study(study: str, output: Path | None, is_run: bool) -> None:
     """Save every screen of every cell of STUDY, and the list of stored fields, as one HTML file."""
+    from plaxium.cli.installation import connect
+    from plaxium.runs.run import study_as_launched
     from plaxium.web.preview.printout import printout
 
-    loaded = resolve_study(*_locate(study))
+    loaded = study_as_launched(connect(), study) if is_run else resolve_study(*_locate(study))
     output = output or Path(f"{loaded.study.name}-screens.html")
     if output.suffix.lower() not in (".html", ".htm"):
         raise Refused("The file's name must end in .html. For a PDF, open that file in a browser and print it.")

@@ -11,7 +11,9 @@ from plaxium.recruiters import RECRUITERS
 from plaxium.recruiters.base import Recruiter
 from plaxium.runs.settings import RunSettings
 from plaxium.store.database import Database
+from plaxium.store.pictures import read_picture
 from plaxium.store.tables import designs, runs
+from plaxium.study.loading import LoadedStudy
 from plaxium.study.problems import suggest
 from plaxium.study.schema import Study
 
@@ -90,6 +92,13 @@ def run_as_launched(db: Database, run_id: int) -> Run:
 def study_files(connection: Connection, run: Run) -> dict[str, str]:
     """The study's files as they were written, by name. The study file is first."""
     return dict(connection.execute(select(designs.c.files).where(designs.c.run_id == run.id)).scalar_one())
+
+
+def study_as_launched(db: Database, name: str) -> LoadedStudy:
+    run = find_run(db, name)
+    with db.read() as connection:
+        pictures = {stored: read_picture(connection, stored) or b"" for stored in run.study.pictures.values()}
+        return LoadedStudy(run.study, pictures, study_files(connection, run))
 
 
 def registered_prediction(connection: Connection, run: Run) -> Any:

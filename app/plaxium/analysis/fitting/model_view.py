@@ -9,7 +9,7 @@ from plaxium.analysis.fitting.task_data import TaskData
 from plaxium.analysis.models.errors import refusing_model_errors
 from plaxium.analysis.models.predictions import on_scale
 from plaxium.analysis.results.means import ConditionResult, ModelFit
-from plaxium.analysis.results.panels import Panels
+from plaxium.analysis.results.panels import MIN_FOR_INTERVAL, Panels, label_as_simulated
 from plaxium.errors import Refused
 from plaxium_model.models import ACCURATE, ROUGH, Values
 
@@ -40,6 +40,8 @@ def view_model(data: TaskData, values: Values) -> ModelView:
         chosen.append(ConditionResult(one.ratings, means))
         error = max(error, float(prediction.error.max()))
     charts = _ModelDrawing(data, chosen).charts()
+    if data.ratings.simulated.any():
+        label_as_simulated(charts)
     return ModelView(charts, ModelFit.of(chosen), ModelFit.of(data.conditions), error if error > ACCURATE else None)
 
 
@@ -64,6 +66,7 @@ class _ModelDrawing(Panels):
         )
         x, means, lower, upper, n, chosen, registered = zip(*rows, strict=True)
         if any(n):
-            yield Series(name, "data", x, means, lower, upper, n, group)
+            bottom, top = (lower, upper) if min(n) >= MIN_FOR_INTERVAL else (None, None)
+            yield Series(name, "data", x, means, bottom, top, n, group)
         yield Series(f"{name}, model", "model", x, chosen, group=group)
         yield Series(f"{name}, registered", "registered", x, registered, group=group)

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 
 from plaxium.analysis.charts import Chart, Points, Series, scatter_chart
 from plaxium.analysis.results.means import ConditionResult, Mean, ModelFit, Results
-from plaxium.analysis.results.panels import Panels, in_words
+from plaxium.analysis.results.panels import MIN_FOR_INTERVAL, Panels, in_words, label_as_simulated
 
-MIN_FOR_INTERVAL = 5  # with fewer it often spans the whole scale, and would hide everything else
 INDIVIDUALS_A_CONDITION = 30
 INDIVIDUAL_RATINGS_A_TASK = 3000
 MEAN_COLUMNS = ("Condition", "Item", "n", "Mean", "SE", "95% from", "95% to", "Prediction", "Published")
@@ -31,9 +30,8 @@ def task_charts(results: Results, with_individuals: bool) -> list[TaskCharts]:
         means = [drawing.means(title, panel) for title, panel in drawing.by_title().items()]
         individuals = [drawing.individuals(one) for one in conditions if with_individuals and one.ratings.participants]
         scatter = drawing.scatter()
-        if results.simulated:  # a downloaded picture leaves the page's note behind
-            for chart in (*means, scatter, *individuals):
-                chart.figure["layout"]["meta"]["title"] += " (simulated participants)"
+        if results.simulated:
+            label_as_simulated([*means, scatter, *individuals])
         note = study.tasks[task].model_note
         charts.append(TaskCharts(task, note, ModelFit.of(conditions), means, scatter, individuals))
     return charts

@@ -2,10 +2,10 @@
 
 from plaxium.analysis.paper.published import CREDIT
 from plaxium.analysis.results.comparisons import compare_cells
-from plaxium.analysis.results.drawing import MIN_FOR_INTERVAL, task_charts
+from plaxium.analysis.results.drawing import task_charts
 from plaxium.analysis.results.effects import run_effects
 from plaxium.analysis.results.means import Results
-from plaxium.analysis.results.panels import in_words
+from plaxium.analysis.results.panels import MIN_FOR_INTERVAL, in_words
 from plaxium.statistics import describe_evidence, format_bayes_factor
 
 

@@ -9,6 +9,7 @@ from plaxium.analysis.results.means import ConditionResult
 from plaxium.study.schema import Study
 
 MAX_LEVELS_IN_A_CHART = 3
+MIN_FOR_INTERVAL = 5  # with fewer it often spans the whole scale, and would hide everything else
 MAX_TICKS = 25
 TICK_WIDTH = 9  # in letters
 
@@ -17,6 +18,12 @@ def in_words(levels: Mapping[str, str]) -> str:
     """Such as "Frame: category · Sample size: 2"."""
     parts = (f"{factor.capitalize()}: {level}" for factor, level in levels.items())
     return " · ".join(parts).replace("_", " ") or "Everyone"
+
+
+def label_as_simulated(charts: Iterable[Chart]) -> None:
+    """A downloaded picture leaves the page's note behind."""
+    for chart in charts:
+        chart.figure["layout"]["meta"]["title"] += " (simulated participants)"
 
 
 class Panels:

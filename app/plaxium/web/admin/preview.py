@@ -8,9 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from plaxium.analysis.models.design_summary import summarise_design
 from plaxium.drafts.choices import load_choice
-from plaxium.runs.run import find_run, registered_prediction
-from plaxium.store.pictures import read_picture
-from plaxium.study.loading import LoadedStudy
+from plaxium.runs.run import find_run, registered_prediction, study_as_launched
 from plaxium.study.pictures import MEDIA_TYPES
 from plaxium.web.admin.context import current_db
 from plaxium.web.assets import Asset
@@ -54,16 +52,9 @@ def picture(name: str, stored: str) -> ResponseReturnValue:
 
 @pages.get("/<any(studies, runs):kind>/<name>/print")
 def all_screens(kind: str, name: str) -> ResponseReturnValue:
-    loaded = _as_launched(name) if kind == "runs" else load_choice(current_db(), name)
+    loaded = study_as_launched(current_db(), name) if kind == "runs" else load_choice(current_db(), name)
     file = BytesIO(printout(loaded).encode())
     return send_file(file, "text/html", as_attachment=True, download_name=f"{name}-screens.html")
-
-
-def _as_launched(name: str) -> LoadedStudy:
-    study = find_run(current_db(), name).study
-    with current_db().read() as connection:
-        pictures = {stored: read_picture(connection, stored) or abort(404) for stored in study.pictures.values()}
-    return LoadedStudy(study, pictures, {})
 
 
 def _number(parameter: str, most: int) -> int:
