@@ -15,6 +15,13 @@ PHONE = {"width": 360, "height": 640}
 HURRY = """const wait = setTimeout;
 window.setTimeout = (then, ms, ...rest) => wait(then, ms < 15000 ? ms / 500 : ms, ...rest);"""
 READY = "main[data-state=ready]:not(:has(button:disabled))"
+# Playwright's own waits back off to 100 ms and more, which would be most of the time of a whole study.
+WHEN_READY = """async (ready) => {
+    for (const end = Date.now() + 60000; Date.now() < end; await new Promise((next) => setTimeout(next, 2))) {
+        if (document.querySelector(ready)) return document.querySelector(ready).dataset.step;
+    }
+    throw new Error(`This screen never became ready: ${document.body.innerText}`);
+}"""
 
 
 def find_chromium():
@@ -70,13 +77,13 @@ class BrowserParticipant:
     @property
     def step(self):
         """Waits until the screen can be answered."""
-        return self.page.locator(READY).get_attribute("data-step")
+        return self.page.evaluate(WHEN_READY, READY)
 
     def go_on(self, step=None):
         page, step = self.page, step or self.step
         if step == "quiz":
             for name, value in right_answers(self.db, urlsplit(page.url).path).items():
-                page.check(f"[name={name}][value='{value}']")
+                page.check(f"[name={name}][value='{value}']", force=True)
         if step == "rating":
             probe, points = page.evaluate("""() => [
                 document.querySelector(".probe img")?.alt || document.querySelector(".probe").innerText,
@@ -84,11 +91,11 @@ class BrowserParticipant:
             ]""")
             rating = points[3 * len(self.ratings) % len(points)]
             self.ratings.append((probe, int(rating)))
-            page.click(f"[name=rating][value='{rating}']")
+            page.click(f"[name=rating][value='{rating}']", force=True)
             if page.locator("input[name=rating]:checked").count():
-                page.click("main button")
+                page.click("main button", force=True)
         else:
-            page.locator("main button").first.click()
+            page.locator("main button").first.click(force=True)
         return self
 
     def go_to(self, wanted):

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from functools import partial
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Without these, boto3 asks a cloud metadata address for keys.
@@ -9,7 +10,10 @@ os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_ACCESS_KEY_ID="dummy", A
 
 import pytest
 from click.testing import CliRunner
+from flask import Flask
+from flask.templating import Environment
 from hypothesis import settings as hypothesis_settings
+from jinja2 import FileSystemBytecodeCache
 from werkzeug.serving import WSGIRequestHandler, make_server
 from werkzeug.test import Client
 
@@ -24,6 +28,18 @@ pytest_plugins = ["tests.chromium", "tests.postgresql"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compile_templates_once(tmp_path_factory):
+    """Each test has an app of its own, which would compile the dashboard's templates again."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            Flask,
+            "jinja_environment",
+            partial(Environment, bytecode_cache=FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))),
+        )
+        yield
 
 
 @pytest.fixture

@@ -87,14 +87,23 @@ def cluster(request):
             cluster.crash()
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    home = tmp_path_factory.mktemp("migrated")
+    open_database(Settings(home)).engine.dispose()
+    return home / "plaxium.db"
+
+
 @pytest.fixture
-def new_database_url(cluster, tmp_path):
+def new_database_url(cluster, migrated_sqlite, tmp_path):
     """Makes a database that holds no rows. Unless it is `bare`, it may have its tables already."""
     names = []
 
     def create(bare=False):
         if cluster is None:
             names.append(f"plaxium{len(names) or ''}.db")
+            if not bare:
+                shutil.copy(migrated_sqlite, tmp_path / names[-1])
             return f"sqlite:///{tmp_path / names[-1]}"
         names.append(f"test{next(cluster.numbers)}")
         return cluster.create(names[-1], "template0" if bare else "migrated")

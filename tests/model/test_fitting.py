@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -93,7 +95,11 @@ def test_cross_validation_predicts_each_mean_from_the_others():
 
 @pytest.mark.parametrize("source", [FRAMES_MODEL, INTERVAL_MODEL], ids=lambda model: model.name)
 def test_the_model_that_made_the_data_wins_the_comparison(source):
-    assert compare(simulate_curves([CATEGORY, PROPERTY], PROBES, n=500, model=source))[0].model is source
+    # With σ and τ free, imitating the interval model's steps drives them to their bounds, where predictions are slow.
+    rivals = [replace(model, parameters=model.parameters[2:] or model.parameters) for model in MODELS.values()]
+    assert (
+        compare(simulate_curves([CATEGORY, PROPERTY], PROBES, n=500, model=source), rivals)[0].model.name == source.name
+    )
 
 
 def test_a_rival_that_cannot_explain_the_evidence_comes_last_with_its_reason():

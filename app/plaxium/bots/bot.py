@@ -77,7 +77,7 @@ class Bot:
                 probe = study.probes[study.probe(block, visit.plan.draws[step.block][step.draw].item)]
                 return {"rating": str(int(self._ratings[visit.cell_number][probe]))}
             case Quiz():
-                return {f"q{number}": q.value(q.options[q.right - 1]) for number, q in enumerate(block.questions, 1)}
+                return {f"q{number}": q.value(q.right_option) for number, q in enumerate(block.questions, 1)}
             case Survey():
                 return {question.name: _reply_to(question) for question in block.questions}
         return {"box": random.choice(page.choices["box"])} if "box" in page.choices else {}

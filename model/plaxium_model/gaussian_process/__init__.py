@@ -1,6 +1,7 @@
 """The Gaussian-process model of Hayes, Banner, Forrester & Navarro (psyarxiv.com/n49us). See docs/inference.md."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,9 @@ from plaxium_model.inputs import Parameters, Sample
 from plaxium_model.prediction import Array, Prediction
 
 PUBLISHED = Parameters()
-TRUSTED_ERROR = 0.005  # Importance sampling that reports a larger error can be wrong by many times as much.
+# The larger the error that importance sampling reports, the more it can understate it. Past the first of these, the
+# error is tripled, which still serves a rough tolerance. Past the second, the estimate is dropped.
+TRUSTED_ERROR, USABLE_ERROR = 0.005, 0.01
 
 
 def predict(samples: Sequence[Sample], parameters: Parameters = PUBLISHED, *, tolerance: float = 0.005) -> Prediction:
@@ -38,14 +41,18 @@ def _estimates(posterior: Posterior, tolerance: float) -> Iterator[Estimate]:
     fits = fit_gaussians(posterior)
     if not posterior.narrow:
         proposal = [fit.widened(0.4) for fit in fits]
-        yield from filter(_trusted, (importance_estimate(posterior, proposal, rounds) for rounds in (1, 4)))
+        yield from _doubted(importance_estimate(posterior, proposal, rounds) for rounds in (1, 4))
     mixture = Mixture(posterior, fits)
-    yield from filter(_trusted, mixture.estimates(tolerance))
+    yield from _doubted(mixture.estimates(tolerance))
     yield from annealed_estimates(posterior, mixture.proposal(), tolerance)
 
 
-def _trusted(estimate: Estimate) -> bool:
-    return bool(estimate.error.max() < TRUSTED_ERROR)
+def _doubted(estimates: Iterable[Estimate]) -> Iterator[Estimate]:
+    for estimate in estimates:
+        if estimate.error.max() < TRUSTED_ERROR:
+            yield estimate
+        elif estimate.error.max() < USABLE_ERROR:
+            yield replace(estimate, error=3 * estimate.error)
 
 
 def _quantiles(posterior: Posterior, estimate: Estimate, probabilities: Array) -> Array:
