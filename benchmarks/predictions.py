@@ -1,6 +1,6 @@
 """CPU time and error of the Gaussian-process model, in Plaxium and in JAGS, on the same conditions.
 
-    python benchmarks/predictions.py ../shared/peers/jags_baseline.py ../shared/reference/gp_paper.jsonl
+    python benchmarks/predictions.py BASELINE CASES
 
 BASELINE is a script whose `run(case)` returns JAGS's means and CPU seconds (Debian: apt install jags). CASES has one
 condition a line, with its expected means. The two take turns, condition by condition, on one thread, and Plaxium

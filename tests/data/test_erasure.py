@@ -37,7 +37,7 @@ def test_after_erasure_the_id_is_in_no_table_file_or_log(lab, db, client, caplog
     lab.arrive(f"pid={PLANTED}", run="other")
     lab.arrive("pid=friend", run="third", comment=f"Sent by{PLANTED.upper()}.").finish()
     lab.plaxium("exclude", "third", "friend", "--reason", f"Same house as {PLANTED}")
-    lab.plaxium("exclude", "run", PLANTED, "--reason", "Named Ada Quill")
+    lab.plaxium("exclude", "run", PLANTED, "--reason", "Gave a home address")
     lab.load(lab.plaxium("export", "run", "--format", "wide", "--everyone").stdout_bytes)
     lab.load(f"subject,frame,small,middling,large\n{PLANTED},category,1,2,3\n{PLANTED},category,1,2,2\n", name="old")
     with db.write() as connection:
@@ -49,7 +49,7 @@ def test_after_erasure_the_id_is_in_no_table_file_or_log(lab, db, client, caplog
     assert PLANTED.encode() in stored_bytes(db)
 
     result = lab.plaxium("erase", person.completion_code, "--yes")
-    for gone in (PLANTED, person.completion_code, "Ada Quill"):
+    for gone in (PLANTED, person.completion_code, "home address"):
         assert gone.lower().encode() not in stored_bytes(db)
         assert gone not in result.output + caplog.text
     assert remaining(lab) == {"run": 0, "other": 0, "third": 1, "copy": 0, "old": 0}

@@ -52,7 +52,7 @@ def _save(db: Database, wanted: Export, path: Path) -> None:
     """The file gets its name only once it is whole, so a failure leaves any earlier one as it was."""
     path, endings = path.resolve(), (".zip",) if wanted.file_name.endswith(".zip") else (".csv", ".txt")
     # Another ending would mislead, as .xlsx does, or could be that of the database, a backup or a study.
-    if path.suffix.lower() not in endings and (path.suffix or path.exists()):
+    if path.suffix.lower() not in endings and (path.suffix or (path.exists() and path.stat().st_size)):
         raise Refused(f"This export's name must end in {endings[0]}, which {path.name} does not.")
     try:
         with TemporaryDirectory(dir=path.parent, prefix=".plaxium-") as folder:

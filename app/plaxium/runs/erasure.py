@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, select, update
 from plaxium.runs import audit
 from plaxium.runs.codes import is_random_label
 from plaxium.runs.lookup import Found
-from plaxium.runs.mentions import DISTINCTIVE, Mentions
+from plaxium.runs.mentions import DISTINCTIVE, Mentions, could_be_ordinary_text
 from plaxium.runs.places import recount
 from plaxium.runs.run import Run, list_runs
 from plaxium.store.database import Database
@@ -64,4 +64,8 @@ def _remove_mentions(connection: Connection, records: Sequence[Found], runs: Seq
 
 def _identifiers(record: Found) -> list[str]:
     imported_label = None if is_random_label(record.label) else record.label
-    return [name for name in (record.recruiter_id, record.completion_code, imported_label) if name]
+    return [
+        name
+        for name in (record.recruiter_id, record.completion_code, imported_label)
+        if name and not could_be_ordinary_text(name)
+    ]

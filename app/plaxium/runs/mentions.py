@@ -10,7 +10,7 @@ from plaxium.runs.codes import is_completion_code
 from plaxium.runs.run import Run
 from plaxium.store.tables import answers, audit_log, participants, payments
 
-# An ID that is shorter, or that could be a year or a word, cannot be told from ordinary text, and is not sought.
+# A shorter ID, such as 12, cannot be told from an ordinary number or word.
 SHORTEST_SOUGHT = 4
 _ORDINARY = re.compile(r"\d{4}|[^\d@_]{,15}")
 # From this length, an ID is found even where it runs on from a word: "myidis5f3a…".
@@ -20,7 +20,7 @@ BLANK = "[ID removed]"
 
 class Mentions:
     def __init__(self, identifiers: Iterable[str | None]) -> None:
-        sought = sorted(filter(_is_sought, filter(None, identifiers)), key=len, reverse=True)
+        sought = sorted({name for name in identifiers if name and len(name) >= SHORTEST_SOUGHT}, key=len, reverse=True)
         self._pattern = re.compile("|".join(map(_pattern_for, sought)) or "(?!)", re.IGNORECASE)
 
     def removed_from(self, value: Any, kept_keys: Container[str] = ()) -> Any:
@@ -50,10 +50,9 @@ class Mentions:
                 connection.execute(update(column.table).where(*the_row).values({column: cleaned}))
 
 
-def _is_sought(identifier: str) -> bool:
-    return is_completion_code(identifier) or (
-        len(identifier) >= SHORTEST_SOUGHT and not _ORDINARY.fullmatch(identifier)
-    )
+def could_be_ordinary_text(identifier: str) -> bool:
+    """Such as a year or a word, which other people may have typed with nobody in mind."""
+    return _ORDINARY.fullmatch(identifier) is not None and not is_completion_code(identifier)
 
 
 def _pattern_for(identifier: str) -> str:

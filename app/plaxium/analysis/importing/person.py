@@ -63,7 +63,7 @@ class PersonReader:
             ratings=[None] * len(self._study.probes),
             survey={name: given for name, given in survey.items() if given is not None},
             status=status,
-            simulated=said["source"].lower() == "simulated",
+            simulated=plain_name(said["source"]) == "simulated",
             flags=said["flags"].lower(),
             excluded=excluded,
         )

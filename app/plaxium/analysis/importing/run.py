@@ -11,7 +11,7 @@ from plaxium.runs import audit
 from plaxium.runs.bulk import add_records
 from plaxium.runs.creation import NewRun, create_run
 from plaxium.runs.run import Run, RunSource, find_run
-from plaxium.spreadsheet import Table, read_table
+from plaxium.spreadsheet import Table, plain_name, read_table
 from plaxium.store.database import Database
 from plaxium.study.loading import LoadedStudy
 
@@ -25,8 +25,8 @@ def import_run(db: Database, file: IO[bytes], loaded: LoadedStudy, name: str, sc
     table = read_table(file)
     if not table.rows:
         raise Refused("The file has a header, but no participants.")
-    _require_study(table, loaded.study.name)
     reading = Reader(loaded.study, table, scale).read()
+    _require_study(table, loaded.study.name)
     records = reading.records
     ratings = sum(len(record.ratings) - record.ratings.count(None) for record in records)
     simulated = sum(record.simulated for record in records)
@@ -49,7 +49,7 @@ def import_run(db: Database, file: IO[bytes], loaded: LoadedStudy, name: str, sc
 
 def _require_study(table: Table, name: str) -> None:
     """Two studies can have the same columns. Only in our own exports is `study` sure to hold a study's name."""
-    others = _values(table, "study") - {name.lower()}
+    others = {found for found in _values(table, "study") if plain_name(found) not in ("", plain_name(name))}
     if others and _values(table, "run") and _values(table, "source"):
         raise Refused(
             f"This file was exported from the study {', '.join(sorted(others))}, and not from {name}. "
@@ -58,12 +58,13 @@ def _require_study(table: Table, name: str) -> None:
 
 
 def _source(table: Table) -> RunSource:
-    people = _values(table, "source") - {"simulated"}
+    sources = set(map(plain_name, _values(table, "source")))
+    people = sources - {"simulated"}
     if "pilot" in people and len(people) > 1:
         raise Refused("The `source` column shows pilot participants among others. Import them as separate runs.")
-    return "pilot" if "pilot" in people else "imported" if people or not _values(table, "source") else "simulated"
+    return "pilot" if "pilot" in people else "imported" if people or not sources else "simulated"
 
 
 def _values(table: Table, heading: str) -> set[str]:
     column = table.column(heading)
-    return set() if column is None else {row.cell(column).lower() for row in table.rows}
+    return set() if column is None else {row.cell(column) for row in table.rows}
