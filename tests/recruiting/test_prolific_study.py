@@ -2,7 +2,8 @@ import logging
 import socket
 
 from plaxium.payments.prolific import following
-from tests.recruiting.conftest import PUBLIC_URL
+from tests.participants.stored import stored_participants
+from tests.recruiting.conftest import PUBLIC_URL, STUDY
 from tests.recruiting.stand_ins.prolific import TOKEN
 
 
@@ -136,3 +137,14 @@ def test_no_failure_shows_the_token(published, plaxium, researcher, monkeypatch,
                 assert cause in said
                 assert TOKEN not in said
     assert TOKEN not in caplog.text
+
+
+def test_publishing_excludes_previews_but_not_people_from_an_earlier_study(plaxium, prolific, arrive, db, tmp_path):
+    (tmp_path / "consent.txt").write_text("Taking part is up to you.")
+    options = ("--recruiter", "prolific", "--reward", "1.50", "--consent", tmp_path / "consent.txt")
+    plaxium("launch", STUDY, "--name", "run", "--per-cell", 2, *options)
+    plaxium("prolific", "create", "run")
+    arrive(f"PROLIFIC_PID=earlier&STUDY_ID=another&SESSION_ID={'a1' * 12}").finish()
+    arrive(f"PROLIFIC_PID=mock&STUDY_ID={prolific.study['id']}&SESSION_ID=0k2m4p6r8t0v").finish()
+    assert "was a preview" in plaxium("prolific", "publish", "run", "--yes").stdout
+    assert [bool(row.excluded) for row in stored_participants(db)] == [False, True]

@@ -7,9 +7,11 @@ from plaxium.payments.ledger import Charge, spending
 from plaxium.payments.offer import Offer
 from plaxium.payments.posting import currency_of, posting_of, recruiter_of, require_open, save_posting
 from plaxium.payments.prolific import api
+from plaxium.payments.prolific.previews import REASON, previews_of_draft
 from plaxium.payments.review import AWAITING, PAID
 from plaxium.recruiters.money import SYMBOLS, money
 from plaxium.recruiters.prolific import Prolific
+from plaxium.runs.exclusion import exclude
 from plaxium.runs.places import places_by_cell
 from plaxium.runs.run import Run, find_run
 from plaxium.store.database import Database
@@ -50,14 +52,18 @@ def offer_to_publish(db: Database, run: Run) -> Offer:
     places, reward = posting_of(run)["places"], posting_of(run)["reward_cents"]
     cents = api.cost_cents(reward, places)
     what = f"{places:,} places at {money(reward, currency_of(run))}, {money(cents, currency_of(run))} with fees"
+    previews = previews_of_draft(db, run, posting_of(run)["id"]) if run.source == "real" else []
 
     def accept() -> str:
+        for preview in previews:
+            exclude(db, preview, REASON)
         # Prolific publishes only a draft, so it refuses a repeat itself.
         with spending(db, run, "places", [Charge("first", cents)], f"publishing {what}", ["unsure", "done"]):
             _transition(db, run, "PUBLISH")
         return "The study is published. Participants can now start."
 
     notes = ["Prolific sets the money aside now, and participants can start at once."]
+    notes += [f"{preview.label} was a preview, and will be excluded from the results." for preview in previews]
     return Offer(f"Publish {what}?", notes + _surplus(places, run.places_wanted), accept)
 
 
