@@ -31,7 +31,7 @@ class Bonuses:
     def among(self, submissions: Iterable[Submission]) -> tuple[list[Person], list[str]]:
         """Those who have a submission, and a note on each of the rest. Only a list pays on one that does not stand."""
         void = ("REJECTED", "RETURNED") if self.is_for_every_finisher else ()
-        submitted = {entry.recruiter_id.lower() for entry in submissions if entry.status.upper() not in void}
+        submitted = {entry.recruiter_id.lower() for entry in submissions if entry.state not in void}
         payable = [person for person in self.cents if person.recruiter_id.lower() in submitted]
         if not payable:
             raise Refused("None of those who are still to be paid has a submission to add a bonus to.")

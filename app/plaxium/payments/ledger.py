@@ -10,9 +10,8 @@ from sqlalchemy import ColumnElement, Connection, and_, case, delete, func, sele
 
 from plaxium.errors import Refused
 from plaxium.payments.failures import NotDone, Unsure
-from plaxium.payments.posting import lock_run
 from plaxium.runs import audit
-from plaxium.runs.run import Run
+from plaxium.runs.run import Run, lock_run
 from plaxium.store.database import Database, insert_if_absent
 from plaxium.store.tables import payments
 

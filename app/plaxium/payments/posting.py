@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, update
+from sqlalchemy import update
 
 from plaxium.errors import Refused
 from plaxium.recruiters.base import Recruiter
@@ -10,7 +10,7 @@ from plaxium.recruiters.money import read_cents
 from plaxium.recruiters.paying import PayingRecruiter
 from plaxium.runs import audit
 from plaxium.runs.prelaunch import address_problems
-from plaxium.runs.run import Run
+from plaxium.runs.run import Run, lock_run
 from plaxium.settings import Settings
 from plaxium.store.database import Database
 from plaxium.store.tables import runs
@@ -57,16 +57,9 @@ def require_open(run: Run) -> None:
         raise Refused(f"The run {run.name} is {run.status}, and would turn people away. Resume it first.")
 
 
-def lock_run(connection: Connection, run: Run) -> dict[str, Any] | None:
-    """Others wait until this transaction ends, on any host. Returns the posting as it now is."""
-    same = update(runs).where(runs.c.id == run.id).values(per_cell=runs.c.per_cell)
-    posting: dict[str, Any] | None = connection.scalar(same.returning(runs.c.posting))
-    return posting
-
-
 def save_posting(db: Database, run: Run, changes: dict[str, Any], logged: str = "") -> None:
     with db.write() as connection:
-        stored = lock_run(connection, run) or changes
+        stored = lock_run(connection, run).posting or changes
         if changes.get("id", stored["id"]) != stored["id"]:
             raise Refused(f"The run {run.name} was posted meanwhile, as {stored['id']}. Delete {changes['id']} there.")
         connection.execute(update(runs).where(runs.c.id == run.id).values(posting=stored | changes))

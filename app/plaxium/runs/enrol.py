@@ -6,23 +6,17 @@ import secrets
 import time
 from typing import Literal
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select
 
 from plaxium.recruiters.base import Arrival
 from plaxium.runs.codes import new_label
 from plaxium.runs.places import emptiest_cells
-from plaxium.runs.run import Run
+from plaxium.runs.run import Run, lock_run
 from plaxium.runs.visit import PLAN_JSON
 from plaxium.store.database import Database, insert_if_absent
 from plaxium.store.tables import answers, declines, identities, participants, plans, runs
 from plaxium.study.plan import make_plan
 
-_LOCK_RUN = (
-    update(runs)
-    .where(runs.c.id == bindparam("run"))
-    .values(per_cell=runs.c.per_cell)
-    .returning(runs.c.status, runs.c.per_cell)
-)
 _HAS_TOKEN = select(participants.c.token).where(participants.c.token == bindparam("token"))
 _TOKEN_OF_ID = (
     select(participants.c.token)
@@ -66,8 +60,7 @@ def enrol(db: Database, run: Run, arrival: Arrival, ticket: str, simulated: bool
     digest = hashlib.sha256(f"{run.id}\n{arrival.recruiter_id}\n{ticket}".encode()).digest()
     token = base64.urlsafe_b64encode(digest[:18]).decode()
     with db.write() as connection:
-        # Updating the run's row locks it on both databases. Without that, people who arrive together overfill a cell.
-        status, per_cell = connection.execute(_LOCK_RUN, {"run": run.id}).one()
+        status, per_cell, _ = lock_run(connection, run)  # or people who arrive together would overfill a cell
         known = token_of_returner(connection, run, arrival) or connection.scalar(_HAS_TOKEN, {"token": token})
         if known:
             return known

@@ -1,10 +1,11 @@
 """A run, as read from the database."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select, update
 
 from plaxium.errors import Refused
 from plaxium.recruiters import RECRUITERS
@@ -65,6 +66,12 @@ class Run:
 
 
 _NAMED = select(runs).where(runs.c.name == bindparam("name"))
+_LOCK = (
+    update(runs)
+    .where(runs.c.id == bindparam("run"))
+    .values(per_cell=runs.c.per_cell)
+    .returning(runs.c.status, runs.c.per_cell, runs.c.posting)
+)
 
 
 def find_run(db: Database, name: str) -> Run:
@@ -89,6 +96,17 @@ def run_as_launched(db: Database, run_id: int) -> Run:
     return list_runs(db, runs.c.id == run_id)[0]
 
 
+def lock_run(connection: Connection, run: Run) -> Any:
+    """Others wait until this transaction ends, on any host. Returns its current status, per_cell and posting."""
+    # Updating the row locks it on both databases.
+    return connection.execute(_LOCK, {"run": run.id}).one()
+
+
+def study_pictures(connection: Connection, run: Run) -> Iterator[tuple[str, bytes]]:
+    """By the name in the study file, and one at a time, since together they can be large."""
+    return ((name, read_picture(connection, stored) or b"") for name, stored in run.study.pictures.items())
+
+
 def study_files(connection: Connection, run: Run) -> dict[str, str]:
     """The study's files as they were written, by name. The study file is first."""
     return dict(connection.execute(select(designs.c.files).where(designs.c.run_id == run.id)).scalar_one())
@@ -97,7 +115,7 @@ def study_files(connection: Connection, run: Run) -> dict[str, str]:
 def study_as_launched(db: Database, name: str) -> LoadedStudy:
     run = find_run(db, name)
     with db.read() as connection:
-        pictures = {stored: read_picture(connection, stored) or b"" for stored in run.study.pictures.values()}
+        pictures = {run.study.pictures[name]: content for name, content in study_pictures(connection, run)}
         return LoadedStudy(run.study, pictures, study_files(connection, run))
 
 

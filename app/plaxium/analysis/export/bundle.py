@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import chain
 from tempfile import TemporaryFile
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -20,9 +21,8 @@ from plaxium.analysis.records.people import Person, read_people
 from plaxium.analysis.results.run_report import run_report
 from plaxium.runs import audit
 from plaxium.runs.enrol import count_declines
-from plaxium.runs.run import Run, study_files
+from plaxium.runs.run import Run, study_files, study_pictures
 from plaxium.store.database import Database
-from plaxium.store.pictures import read_picture
 from plaxium.store.tables import participants
 
 # File -> its format, and whether it holds everyone or only the usable.
@@ -80,7 +80,8 @@ def write_bundle(db: Database, run: Run, file: IO[bytes]) -> None:
         rules = {"per_cell": run.per_cell, **run.settings.model_dump(exclude={"recruiter_options"})}
         bundle.writestr("rules.json", json.dumps(rules, indent=2))
         with db.read() as connection:
-            for name, content in _study_folder(connection, run):
+            texts = ((name, text.encode()) for name, text in study_files(connection, run).items())
+            for name, content in chain(texts, study_pictures(connection, run)):
                 bundle.writestr("study" + posixpath.normpath(f"/{name.lstrip('/')}"), content)
 
 
@@ -145,8 +146,3 @@ def _new_member(bundle: ZipFile, name: str) -> IO[bytes]:
     member = ZipInfo(name, time.localtime()[:6])
     member.compress_type = ZIP_DEFLATED
     return bundle.open(member, "w")
-
-
-def _study_folder(connection: Connection, run: Run) -> Iterator[tuple[str, str | bytes]]:
-    yield from study_files(connection, run).items()
-    yield from ((name, read_picture(connection, stored) or b"") for name, stored in run.study.pictures.items())
