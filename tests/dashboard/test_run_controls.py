@@ -78,6 +78,8 @@ def test_a_real_run_needs_its_consent_filled_in_and_says_when_its_link_is_local(
     command = ("launch", "animals", "--name", "run", "--per-cell", 1, "--consent", consent)
     consent.write_text("Run by [Your name].")
     assert "still has [Your name]" in plaxium(*command, fails=True).stderr
+    consent.write_text("Contact [YOUR NAME]: by post.")
+    assert "still has [YOUR NAME]" in plaxium(*command, fails=True).stderr
     consent.write_text("See [our policy](https://example.org), section [1] \\[revised].")
     assert "only on this computer" in plaxium(*command).stderr
     assert "only on this computer" in researcher.get("/admin/runs/run").text

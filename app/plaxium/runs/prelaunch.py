@@ -17,8 +17,11 @@ from plaxium.store.tables import identities, participants
 from plaxium.study.schema import Study
 
 _PLACEHOLDER = re.compile(
-    r"(?<![\\\]])\[[^\W\d_]{2}[^\[\]\n]{1,80}\](?![(\[:])"
-)  # but not a Markdown link, nor \[this]
+    r"""(?<!\\) \[ [A-Z]{3} [A-Z0-9'’ ,./&-]* \] (?!\()                 # capitals, unless escaped or an inline link
+      | (?<![\\\]]) \[ [^\W\d_]{2} [^\[\]\n]{1,80} \] (?![(\[:])        # other words, unless part of any Markdown link
+    """,
+    re.VERBOSE,
+)
 
 
 class NotReady(Refused):
