@@ -1,11 +1,11 @@
 """How long answers wait while the researcher works. It needs Linux and a quiet machine.
 
-    python benchmarks/waits.py [--postgresql] [--light] [--only import,erase]
+    python benchmarks/waits.py [--postgresql] [--pace 7] [--light] [--only import,erase]
 
 The server is `plaxium serve` with its defaults. 30,000 simulated people are stored, and 1,000 more are under way in
-sodor-e2, each answering a screen every 3 s. Whoever finishes is replaced by someone who consents and fetches files.
-A wait lasts from the first byte of an answer or a consent to the last byte of the next screen, and counts towards the
-activity that it overlaps. --light has a tenth of the people, stored, imported and under way.
+sodor-e2, each answering a screen every --pace seconds. Whoever finishes is replaced by someone who consents and fetches
+files. A wait lasts from the first byte of an answer or a consent to the last byte of the next screen, and counts
+towards the activity that it overlaps. --light has a tenth of the people, stored, imported and under way.
 """
 
 import asyncio
@@ -42,7 +42,7 @@ from plaxium.store.tables import answers, participants, survey_answers
 from plaxium_model import FRAMES_MODEL
 
 STORED, UNDER_WAY, IMPORTED = 30_000, 1000, 100_000
-PACE_S = 3
+REFRESH_S = 3
 LONGEST_MS, P99_MS = 250, 50
 AFTERMATH_S = 2  # counted with each activity, for what it leaves to a checkpoint
 
@@ -50,8 +50,8 @@ AFTERMATH_S = 2  # counted with each activity, for what it leaves to a checkpoin
 class Participants:
     """Runs in a process of its own, at raised priority where that is allowed, and does as little as it can."""
 
-    def __init__(self, url, tokens, forms):
-        self.address, self.tokens, self.forms = urlsplit(url), tokens, forms
+    def __init__(self, url, tokens, forms, pace_s):
+        self.address, self.tokens, self.forms, self.pace_s = urlsplit(url), tokens, forms, pace_s
         self.waits, self.failures = [], []
 
     def run(self, pipe):
@@ -72,14 +72,14 @@ class Participants:
         asyncio.run(main())
 
     async def one_after_another(self, token):
-        await asyncio.sleep(random.uniform(0, PACE_S))
+        await asyncio.sleep(random.uniform(0, self.pace_s))
         path, fetches_files = f"/p/{token}", False  # those under way have them already
         while True:
             try:
                 await self.take_part(path, fetches_files)
             except (OSError, EOFError):
                 self.failures.append(time.monotonic())
-                await asyncio.sleep(PACE_S)
+                await asyncio.sleep(self.pace_s)
             path, fetches_files = "/s/run?simulated=1", True
 
     async def take_part(self, path, fetches_files):
@@ -90,8 +90,8 @@ class Participants:
                 if file not in fetched:
                     fetched.add(file)
                     await self.fetch(stream, file, is_page=False)
-            await asyncio.sleep(PACE_S * random.uniform(0.5, 1.5))
-            form = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page)) | {"rt_ms": 1000 * PACE_S}
+            await asyncio.sleep(self.pace_s * random.uniform(0.5, 1.5))
+            form = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page)) | {"rt_ms": 1000 * self.pace_s}
             form |= random.choice([one for one in self.forms[step] if _fits(one, page)] or [{}])
             started = time.monotonic()
             page = await self.fetch(stream, html.unescape(re.search(r'action="([^"]+)"', page)[1]), urlencode(form))
@@ -182,7 +182,7 @@ class Researcher:
         """Opens three tabs, which then refresh themselves."""
         pages = [self.client.get(f"/runs/run{tab}").text for tab in ("", "/statistics", "/participants")]
         for _ in range(3):
-            time.sleep(PACE_S)
+            time.sleep(REFRESH_S)
             for address in re.findall(r'data-live="/admin([^"]+)"', "".join(pages)):
                 self.client.get(html.unescape(address))
 
@@ -271,9 +271,10 @@ def measure(activity, researcher, pipe):
 
 @click.command(help=__doc__.replace("\n\n", "\n\n\b\n"))
 @click.option("--postgresql", "on_postgresql", is_flag=True)
+@click.option("--pace", default=3.0, show_default=True, help="Seconds a screen, on average.")
 @click.option("--light", is_flag=True)
 @click.option("--only", default=",".join(ACTIVITIES), show_default=True)
-def main(on_postgresql, light, only):
+def main(on_postgresql, pace, light, only):
     if unknown := set(only.split(",")) - set(ACTIVITIES):
         raise click.BadParameter(f"{', '.join(unknown)}: choose from {', '.join(ACTIVITIES)}", param_hint="--only")
     stored, under_way, imported = (count // (10 if light else 1) for count in (STORED, UNDER_WAY, IMPORTED))
@@ -283,7 +284,7 @@ def main(on_postgresql, light, only):
         rig = stack.enter_context(serving(stack.enter_context(postgresql()) if on_postgresql else None))
         forms = forms_by_step(rig)
         rig.hold_exactly(stored + under_way)
-        crowd = Participants(rig.url, put_back(rig, under_way), forms)
+        crowd = Participants(rig.url, put_back(rig, under_way), forms, pace)
         researcher = Researcher(rig, stack.enter_context(rig.dashboard()), imported)
         with rig.db.write() as connection:  # as if they had been stored over weeks
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)" if rig.db.is_sqlite else "ANALYZE; CHECKPOINT")
@@ -293,7 +294,7 @@ def main(on_postgresql, light, only):
         process.start()
         theirs.close()
         stack.callback(process.kill)
-        time.sleep(2 * PACE_S)
+        time.sleep(2 * pace)
         rows = []
         for activity in only.split(","):
             rows.append(measure(activity, researcher, pipe))

@@ -144,6 +144,7 @@ def slow_clients_arrive(server, address, stack):
         get("/static/participant.css") * 5,  # and it reads nothing
         get("/healthz", "Connection: close\r\n"),  # and it never hangs up
         "GET /healthz HTTP/1.0\r\n\r\n",
+        "nonsense\r\n\r\n",
     ]
     for request in stalled * 50:
         stack.enter_context(server.connect()).sendall(request.encode())

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from plaxium.runs.enrol import new_completion_code
 from plaxium.runs.flags import MANY_QUIZ_FAILURES, Flag, join_flags, rating_flags, stopwatch_of
-from plaxium.runs.places import recount
+from plaxium.runs.places import add_usable
 from plaxium.runs.visit import Visit, find_visit
 from plaxium.store.database import Database
 from plaxium.store.tables import answers, participants, survey_answers, whole_answers
@@ -31,6 +31,10 @@ _RATINGS = select(answers.c.probe, answers.c.rating).where(
 )
 
 
+class _Overtaken(Exception):
+    """Another post, a withdrawal or an erasure came first."""
+
+
 class AnswerNotUsed(Exception):
     """It came from a tab that is behind, and differs from what is stored. `visit` is where they really stand."""
 
@@ -50,24 +54,24 @@ def advance(db: Database, visit: Visit, form: PostedForm) -> Visit | None:
     response = moment.block.read(moment, form)
     answer = _answer_row(visit, form, response)
     moved = _moved(db, visit, response, answer)
-    changes = {"cursor": moved.cursor, "turn": moved.turn, "quiz_failures": moved.quiz_failures, "flags": moved.flags}
-    where = {"who": visit.id, "old_turn": visit.turn, "old_status": visit.status}
-
-    def store(connection: Connection) -> Visit | None:
-        if not connection.execute(_MOVE, changes | where | {"seen_at": moved.seen_at}).rowcount:
-            return None
-        add_answers(connection, [answer])
-        return moved if moved.status == "active" else _end(connection, moved)
-
-    if moved.status == "active":
-        stored = db.write_briefly(store)
-    else:
+    move = {name: getattr(moved, name) for name in ("cursor", "turn", "quiz_failures", "flags", "seen_at")}
+    move |= {"who": visit.id, "old_turn": visit.turn, "old_status": visit.status}
+    try:
+        if moved.status == "active":
+            db.write_together(_store, (move, answer))
+            return moved
         with db.write() as connection:  # An ending locks its cell, and two groups could lock two cells in either order.
-            stored = store(connection)
-    if stored:
-        return stored
-    overtaken = find_visit(db, visit.token)
-    return overtaken and _after_stale_post(db, overtaken, form)
+            _store(connection, [(move, answer)])
+            return _end(connection, moved)
+    except _Overtaken:
+        overtaken = find_visit(db, visit.token)
+        return overtaken and _after_stale_post(db, overtaken, form)
+
+
+def _store(connection: Connection, moves: list[tuple[dict[str, Any], dict[str, Any]]]) -> None:
+    if connection.execute(_MOVE, [move for move, _ in moves]).rowcount != len(moves):
+        raise _Overtaken
+    add_answers(connection, [answer for _, answer in moves])
 
 
 def add_answers(connection: Connection, rows: list[dict[str, Any]]) -> None:
@@ -154,6 +158,7 @@ def _end(connection: Connection, visit: Visit) -> Visit:
         visit = replace(visit, flags=flags, completion_code=new_completion_code())
         excluded = func.coalesce(participants.c.excluded, visit.run.settings.exclusion_for(flags.split()))
         ending |= {"ratings": ratings, "flags": flags, "completion_code": visit.completion_code, "excluded": excluded}
-    connection.execute(update(participants).where(participants.c.id == visit.id).values(ending))
-    recount(connection, visit.run.id, visit.cell_number)
+    end = update(participants).where(participants.c.id == visit.id).values(ending).returning(participants.c.excluded)
+    if connection.scalar(end) is None and visit.status == "finished":
+        add_usable(connection, visit.run.id, visit.cell_number, 1)
     return visit

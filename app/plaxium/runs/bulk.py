@@ -19,11 +19,12 @@ from plaxium.runs import audit
 from plaxium.runs.advance import add_answers
 from plaxium.runs.flags import join_flags, rating_flags
 from plaxium.runs.launch import NameTaken, NewRun, create_run, prepare_run, record_launch
+from plaxium.runs.places import add_usable
 from plaxium.runs.run import BEING_STORED, IS_WHOLE, Run, find_run
 from plaxium.runs.visit import ParticipantStatus
 from plaxium.store.database import Database
 from plaxium.store.long_writes import ROWS_A_TURN, write_in_turns
-from plaxium.store.tables import answers, cells, participants, runs
+from plaxium.store.tables import answers, participants, runs
 from plaxium.study.loading import LoadedStudy
 
 ABANDONED_AFTER_S = 60
@@ -118,9 +119,8 @@ def add_participants(connection: Connection, run_id: int, records: Iterable[NewP
     if rows := [row for record in records for row in _answers(ids[record.label], record)]:
         add_answers(connection, rows)
     usable = Counter(record.cell for record in records if record.status == "finished" and record.excluded is None)
-    for cell, more in usable.items():  # A recount would take longer with each batch.
-        the_cell = update(cells).where(cells.c.run_id == run_id, cells.c.cell == cell)
-        connection.execute(the_cell.values(usable=cells.c.usable + more))
+    for cell, more in usable.items():
+        add_usable(connection, run_id, cell, more)
 
 
 def _participant(run_id: int, record: NewParticipant) -> dict[str, Any]:

@@ -24,7 +24,7 @@ _ACTIVE_COUNTS = _ACTIVE_CELLS.add_columns(func.count()).group_by(participants.c
 _USABLE = select(cells.c.usable).where(cells.c.run_id == bindparam("run")).order_by(cells.c.cell)
 
 _THE_CELL = update(cells).where(cells.c.run_id == bindparam("run"), cells.c.cell == bindparam("number"))
-_LOCK_CELL = _THE_CELL.values(usable=cells.c.usable)
+_ADD_USABLE = _THE_CELL.values(usable=cells.c.usable + bindparam("more"))
 _RECOUNT = _THE_CELL.values(
     usable=select(func.count())
     .where(participants.c.run_id == cells.c.run_id, participants.c.cell == cells.c.cell, IS_USABLE)
@@ -67,8 +67,12 @@ def emptiest_cells(connection: Connection, run: Run, per_cell: int) -> list[int]
     return [cell for cell, count in enumerate(taken) if count == fewest < per_cell]
 
 
+def add_usable(connection: Connection, run_id: int, cell: int, more: int) -> None:
+    """For finishers, since a recount takes longer as the run grows, and others wait for it."""
+    connection.execute(_ADD_USABLE, {"run": run_id, "number": cell, "more": more})
+
+
 def recount(connection: Connection, run_id: int, cell: int) -> None:
-    """Call in every transaction that changes who is usable."""
-    # The lock comes first so that, on PostgreSQL, the count sees a finisher who commits while we wait for it.
-    for statement in (_LOCK_CELL, _RECOUNT):
-        connection.execute(statement, {"run": run_id, "number": cell})
+    """Call in every other transaction that changes who is usable."""
+    add_usable(connection, run_id, cell, 0)  # locks, so that the count sees a finisher who commits while we wait
+    connection.execute(_RECOUNT, {"run": run_id, "number": cell})

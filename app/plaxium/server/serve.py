@@ -89,6 +89,15 @@ def serve_with_gunicorn(
     app: WSGIApplication, db: Database, listener: socket.socket, workers: int, ready: Callable[[], None]
 ) -> None:
     from gunicorn.app.base import BaseApplication
+    from gunicorn.workers.gthread import ThreadWorker
+
+    class Worker(ThreadWorker):  # type: ignore[misc]
+        def handle(self, conn: Any) -> Any:
+            """Gunicorn closes a connection in its main loop, and would wait there 2 s for a silent client."""
+            if not (stays_open := super().handle(conn)):
+                with suppress(OSError):
+                    conn.sock.shutdown(socket.SHUT_RD)
+            return stays_open
 
     def share_log(_: Any) -> None:
         log = logging.getLogger("gunicorn.error")
@@ -103,7 +112,7 @@ def serve_with_gunicorn(
     options: dict[str, Any] = {
         "bind": f"fd://{listener.detach()}",
         "workers": workers,
-        "worker_class": "gthread",
+        "worker_class": Worker,
         "threads": THREADS,
         "worker_connections": OPEN_FILES // 2,
         "keepalive": 60,  # longer than most screens, since a new connection costs a round trip
@@ -161,18 +170,11 @@ def _with_whole_bodies(app: WSGIApplication) -> WSGIApplication:
     return serve
 
 
-def _finish_reading(_worker: Any, request: Any, environ: WSGIEnvironment, reply: Any) -> None:
-    """Gunicorn closes a connection in its main loop, and waits there up to 2 s for whatever the client may still send.
-
-    So the rest of a refused upload is read here, in the request's own thread, and then there is nothing to wait for.
-    """
+def _finish_reading(_worker: Any, request: Any, _environ: WSGIEnvironment, _reply: Any) -> None:
+    """A browser shows why an upload was refused only once it has sent all of it."""
     with suppress(Exception):  # gunicorn has many for a body that cannot be read, and closes after each
         while request.body.read(65_536):
             pass
-        if reply.headers_sent and not reply.should_close():
-            return
-    with suppress(OSError, KeyError):
-        environ["gunicorn.socket"].shutdown(socket.SHUT_RD)
 
 
 def serve_with_waitress(app: WSGIApplication, db: Database, listener: socket.socket, ready: Callable[[], None]) -> None:

@@ -6,7 +6,6 @@ queue in `writers_turn` instead, and are woken at once. That is only for fairnes
 
 import os
 import sys
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -22,7 +21,7 @@ from plaxium import folders
 from plaxium.errors import Refused
 from plaxium.settings import Settings
 
-Result = TypeVar("Result")
+Row = TypeVar("Row")
 
 ADVISORY_LOCK = 0x706C6178
 
@@ -91,8 +90,8 @@ class Database:
         # Parameters hold tokens and recruiter IDs, which must stay out of logged errors.
         # The connection used last is used next, since its cache of pages is still good.
         self.engine = create_engine(url, hide_parameters=True, pool_size=10, max_overflow=0, pool_use_lifo=True)
-        self._turn, self._leading = Lock(), Lock()
-        self._waiting = deque[tuple[Callable[[Connection], Any], Future[Any]]]()
+        self._turn, self._joining, self._leading = Lock(), Lock(), Lock()
+        self._groups: dict[object, tuple[list[Any], Future[None]]] = {}
         self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
@@ -110,32 +109,34 @@ class Database:
         with self.writers_turn(), self.engine.begin() as connection:
             yield connection
 
-    def write_briefly(self, work: Callable[[Connection], Result]) -> Result:
-        """Does `work` in a transaction, and returns once that is on disk. It may be rolled back and done again.
+    def write_together(self, write: Callable[[Connection, list[Row]], None], row: Row) -> None:
+        """Returns once `row` is on disk. All who are waiting share one call of `write`, and one commit.
 
-        All who are waiting share one commit, so a queue of writers clears faster the longer it is.
+        So a queue clears faster the longer it is. If `write` fails, each tries alone: nobody's fault is another's.
         """
-        self._waiting.append((work, outcome := Future[Result]()))
-        with self._leading:
-            if not outcome.done():
-                self._write_for_all()
-        if isinstance(outcome.exception(), OperationalError | None):  # the database's fault would only recur
-            return outcome.result()
-        with self.write() as connection:  # alone, so that one writer's fault is never another's
-            return work(connection)
-
-    def _write_for_all(self) -> None:
-        group = []
-        try:
-            with self.write() as connection:
-                group = [self._waiting.popleft() for _ in range(len(self._waiting))]
-                results = [work(connection) for work, _ in group]
-        except Exception as error:
-            for _, outcome in group or [self._waiting.popleft() for _ in range(len(self._waiting))]:
-                outcome.set_exception(error)
+        with self._joining:
+            rows, written = self._groups.setdefault(write, ([], Future()))
+            rows.append(row)
+            is_first = len(rows) == 1
+        if is_first:  # The others wait only for the outcome. At a lock, they would wait behind later groups too.
+            try:
+                with self._leading, self.write() as connection:
+                    self._close_group(write, rows)
+                    write(connection, rows)
+                written.set_result(None)
+            except Exception as error:
+                self._close_group(write, rows)
+                written.set_exception(error)
+        if isinstance(written.exception(), OperationalError | None):  # the database's fault would only recur
+            written.result()
         else:
-            for (_, outcome), result in zip(group, results, strict=True):
-                outcome.set_result(result)
+            with self.write() as connection:
+                write(connection, [row])
+
+    def _close_group(self, write: object, rows: list[Any]) -> None:
+        with self._joining:
+            if write in self._groups and self._groups[write][0] is rows:
+                del self._groups[write]
 
     @contextmanager
     def writers_turn(self) -> Iterator[None]:

@@ -88,7 +88,7 @@ cells = Table(
     metadata,
     _part_of("runs", primary_key=True),
     Column("cell", Integer, primary_key=True),
-    Column("usable", Integer, nullable=False),  # recounted on each change, so that enrolment need not count
+    Column("usable", Integer, nullable=False),  # kept up to date, so that enrolment need not count
 )
 
 participants = Table(
@@ -112,7 +112,7 @@ participants = Table(
     Column("seen_at", Double),
     Column("finished_at", Double),
     UniqueConstraint("run_id", "label"),
-    Index(None, "run_id", "status", "seen_at"),
+    Index(None, "run_id", "status"),  # No index holds a column that each answer changes, or it would be written too.
     Index(None, "run_id", "cell", "status", "excluded"),
     sqlite_autoincrement=True,
 )
