@@ -7,6 +7,7 @@ from itertools import count
 from werkzeug.test import Client
 
 from plaxium import bots
+from plaxium.runs.outcome import Answered
 from plaxium.runs.visit import find_visit
 
 PASSWORD = "a password for tests"
@@ -21,6 +22,11 @@ def right_answers(db, address):
     visit = visit_at(db, address)
     questions = visit.cell.blocks[visit.plan.steps[visit.cursor].block].questions
     return {f"q{number}": q.value(q.right_option) for number, q in enumerate(questions, 1)}
+
+
+def rated(ratings):
+    """The trials of someone who gave these ratings, by probe number, in a study of rate blocks."""
+    return [Answered(number, {"rating": rating}) for number, rating in enumerate(ratings) if rating is not None]
 
 
 def varied_ratings():

@@ -4,8 +4,9 @@ import random
 import re
 from collections import Counter
 
-from plaxium.study.blocks import BLOCK_KINDS, SurveyQuestion
+from plaxium.study.blocks import BLOCK_KINDS
 from plaxium.study.blocks.quiz import QuizQuestion
+from plaxium.study.responses import RESPONSE_KINDS
 from plaxium.study.schema import Outline
 from plaxium.study.tasks import Task
 from tests.authoring.samples import SMALL
@@ -14,7 +15,7 @@ from tests.people import Participant
 KEYS = sorted(
     {
         key
-        for table in (*BLOCK_KINDS.values(), QuizQuestion, SurveyQuestion, Task, Outline)
+        for table in (*BLOCK_KINDS.values(), QuizQuestion, *RESPONSE_KINDS.values(), Task, Outline)
         for key in table.model_fields
     }
     | {"when", "when.frame", "include", "by_frame", "by_frame.category", "within.time", "parameters.tau", "populations"}

@@ -13,6 +13,7 @@ from plaxium.runs.launch import NewRun, create_run
 from plaxium.study.files import shipped_studies
 from plaxium.study.loading import load_study
 from plaxium.study.predictions import predict_study
+from tests.people import rated
 from tests.shared import SHARED, needs_shared
 
 WIDE = "subject,condition,small,middling,big\na,category,-3,0,3\nb,property,1,2,3\n"
@@ -46,13 +47,21 @@ NUMBERS = count()
 def test_export_then_import_loses_no_rating_exclusion_or_label(lab, db, made):
     run = f"run{next(NUMBERS)}"
     records = [
-        NewParticipant(f"={n}", status="active" if None in one["ratings"] else "finished", rt_ms={0: 1500}, **one)
+        NewParticipant(
+            f"={n}",
+            status="active" if None in one["ratings"] else "finished",
+            trials=[trial._replace(rt_ms=None if trial.trial else 1500) for trial in rated(one["ratings"])],
+            **{key: value for key, value in one.items() if key != "ratings"},
+        )
         for n, one in enumerate(made)
     ]
     loaded = load_study(str(lab.study))
     with db.write() as connection:
         add_participants(
-            connection, create_run(connection, NewRun(run, 1, "imported"), loaded, predict_study(loaded.study)), records
+            connection,
+            create_run(connection, NewRun(run, 1, "imported"), loaded, predict_study(loaded.study)),
+            loaded.study,
+            records,
         )
     for format in ("long", "wide"):
         lab.load(lab.plaxium("export", run, "--format", format, "--everyone").stdout_bytes, name=f"{run}{format}")

@@ -80,7 +80,7 @@ def test_a_script_that_answers_at_once_is_flagged_and_kept(client, db, launch):
         person.post(rating="5", rt_ms="")
     [row] = stored_participants(db)
     assert row.flags.split() == ["too_fast", "identical_ratings", "automation"]
-    assert (row.status, row.excluded, row.ratings) == ("finished", None, [5] * 8)
+    assert (row.status, row.excluded, row.ratings) == ("finished", None, [[*range(8)], [5] * 8])
 
 
 def test_a_rule_declared_at_launch_excludes_at_the_finish(client, db, launch):

@@ -6,6 +6,7 @@ import pytest
 
 from plaxium.runs.bulk import NewParticipant, add_participants
 from plaxium.runs.run import find_run
+from tests.people import rated
 
 
 @pytest.fixture
@@ -19,10 +20,10 @@ def add(db):
     numbers = count(1)
 
     def add_finishers(cell, rows, **details):
-        records = [NewParticipant(f"p{next(numbers)}", cell, list(row), **details) for row in rows]
+        records = [NewParticipant(f"p{next(numbers)}", cell, rated(row), **details) for row in rows]
         run = find_run(db, "run")
         with db.write() as connection:
-            add_participants(connection, run.id, records)
+            add_participants(connection, run.id, run.study, records)
 
     return add_finishers
 

@@ -101,7 +101,7 @@ class Ratings:
         found, everyone = [], np.array(self.participants, object)
         for rated in rated_conditions(self.study):
             rows = np.flatnonzero(self.cells == rated.cell)
-            scale = self.study.tasks[rated.task].scale
+            scale = rated.scale
             found.append(ConditionRatings(rated, scale, tuple(everyone[rows]), self.values[rows][:, rated.probes]))
         return found
 
@@ -152,7 +152,9 @@ class _Reader:
         for start in range(0, len(new), 500):
             if rows := connection.execute(query.where(columns.id.in_(new[start : start + 500]))).all():
                 ids, labels, cells, simulated, texts = zip(*rows, strict=True)
-                values = np.array(json.loads(f"[{','.join(texts)}]"), float)  # one call is several times faster
+                values = np.full((len(ids), len(old.study.probes)), np.nan)
+                for row, (probes, given) in zip(values, json.loads(f"[{','.join(texts)}]"), strict=True):
+                    row[probes] = given
                 parts.append((np.array(ids), np.array(labels, object), np.array(cells), np.array(simulated), values))
         joined = [np.concatenate(column) for column in zip(*parts, strict=True)]
         order = np.argsort(joined[0], kind="stable")

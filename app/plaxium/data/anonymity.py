@@ -67,7 +67,7 @@ def personal_questions(study: Study) -> list[str]:
     return [
         name
         for name, versions in study.question_versions.items()
-        if any(version.answer in ("number", "choice") for version in versions)
+        if any(version.answer in ("number", "choice") for version, _ in versions)
         and (
             name not in in_task or _DEMOGRAPHIC.search(f"{name.replace('_', ' ')} {study.survey_questions[name].text}")
         )
@@ -135,9 +135,8 @@ class Anonymity:
         for name, given in person.survey.items():
             if given is None:
                 continue
-            if (
-                fold_id(str(given)).lstrip("0") in own_ids
-                and given not in self._run.study.survey_questions[name].options
+            if fold_id(str(given)).lstrip("0") in own_ids and given not in getattr(
+                self._run.study.survey_questions[name], "options", ()
             ):
                 self._changes[name, OWN_ID] += 1
             else:
@@ -150,9 +149,7 @@ class Anonymity:
         if question.answer == "number":
             number = number_within(str(given), question.min, question.max)
             return int(number) if number is not None and number.is_integer() else number
-        return (
-            str(given) if question.answer == "choice" and str(given) in study.survey_questions[name].options else None
-        )
+        return str(given) if question.answer == "choice" and str(given) in question.options else None
 
     def _keep_if_common(self, name: str, given: Any, members: list[_Member]) -> None:
         """Another program may have offered "F" for "Female". What was typed here cannot be made safe by any search."""

@@ -11,7 +11,7 @@ from plaxium.data.records import HIDDEN, Answer, AnswerReader, Blinding, Person,
 from plaxium.runs.flags import FLAGS
 from plaxium.runs.run import Run
 from plaxium.spreadsheet import as_cell, write_header, write_rows
-from plaxium.study.blocks import SurveyQuestion
+from plaxium.study.responses import Question
 from plaxium.study.schema import Cell, Probe, Study
 from plaxium.study.tasks import Scale
 from plaxium.text import iso_time
@@ -123,13 +123,13 @@ def probe_columns(study: Study) -> list[Column]:
 
 
 def survey_columns(study: Study) -> list[Column]:
-    def as_asked(question: SurveyQuestion, cells: list[Cell]) -> str:
+    def as_asked(question: Question, cells: list[Cell]) -> str:
         where = f"In {'; '.join(cell.label for cell in cells)}: " * (len(cells) < len(study.cells))
-        return where + question.text + (f" ({'; '.join(question.options)})" if question.options else "")
+        return where + question.text + (f" ({'; '.join(o)})" if (o := getattr(question, "options", ())) else "")
 
-    def column(name: str, versions: dict[SurveyQuestion, list[Cell]]) -> Column:
-        is_free_text = all(question.answer in ("text", "paragraph") for question in versions)
-        meaning = f"Survey: {' | '.join(starmap(as_asked, versions.items()))}"
+    def column(name: str, versions: list[tuple[Question, list[Cell]]]) -> Column:
+        is_free_text = all(question.is_typed for question, _ in versions)
+        meaning = f"Survey: {' | '.join(starmap(as_asked, versions))}"
         return Column(name, meaning, lambda person: person.survey.get(name), is_free_text)
 
     return list(starmap(column, study.question_versions.items()))

@@ -6,6 +6,7 @@ from plaxium.data.progress import counted, unreported
 from plaxium.errors import Refused
 from plaxium.runs.bulk import NewParticipant, store_run
 from plaxium.runs.launch import NewRun
+from plaxium.runs.outcome import Answered
 from plaxium.runs.run import Run
 from plaxium.store.database import Database
 from plaxium.study.loading import LoadedStudy
@@ -38,7 +39,12 @@ def simulate_run(
         raise Refused("The seed must be a whole number, 0 or more.")
     prediction = predict_study(study)
     people = (
-        NewParticipant(f"simulated-{number}", cell, [None if r != r else int(r) for r in row.tolist()], simulated=True)
+        NewParticipant(
+            f"simulated-{number}",
+            cell,
+            [Answered(n, {"rating": int(r)}) for n, r in enumerate(row.tolist()) if r == r],
+            simulated=True,
+        )
         for cell, rows in enumerate(SimulatedPeople(study, prediction).ratings(per_cell, np.random.default_rng(seed)))
         for number, row in enumerate(rows, cell * per_cell + 1)
     )

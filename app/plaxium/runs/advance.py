@@ -7,13 +7,15 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from plaxium.runs.enrol import new_completion_code
-from plaxium.runs.flags import MANY_QUIZ_FAILURES, Flag, join_flags, rating_flags, stopwatch_of
+from plaxium.runs.flags import MANY_QUIZ_FAILURES, Flag, join_flags, stopwatch_of
+from plaxium.runs.outcome import Answered, Summary, summarise
 from plaxium.runs.places import add_usable
 from plaxium.runs.visit import Visit, find_visit
 from plaxium.store.database import Database
-from plaxium.store.tables import answers, participants, survey_answers, whole_answers
-from plaxium.study.blocks.base import BadAnswer, PostedForm, Response
+from plaxium.store.tables import answers, participants, responses_in, survey_answers, whole_answers
+from plaxium.study.blocks.base import Response
 from plaxium.study.plan import Step
+from plaxium.study.responses import BadAnswer, PostedForm
 from plaxium.text import number_within
 
 MAX_RT_MS = 2**31 - 1
@@ -26,8 +28,8 @@ _MOVE = update(participants).where(
     participants.c.status == bindparam("old_status"),
 )
 _ADD_ANSWER = insert(answers)
-_RATINGS = select(answers.c.probe, answers.c.rating).where(
-    answers.c.participant_id == bindparam("who"), answers.c.kind == "rating"
+_TRIALS = select(*whole_answers.c["probe", "rating", "value"]).where(
+    whole_answers.c.participant_id == bindparam("who"), whole_answers.c.probe.is_not(None)
 )
 
 
@@ -56,13 +58,15 @@ def advance(db: Database, visit: Visit, form: PostedForm) -> Visit | None:
     moved = _moved(db, visit, response, answer)
     move = {name: getattr(moved, name) for name in ("cursor", "turn", "quiz_failures", "flags", "seen_at")}
     move |= {"who": visit.id, "old_turn": visit.turn, "old_status": visit.status}
+    move["memory"] = moved.memory.as_stored()
     try:
         if moved.status == "active":
             db.write_together(_store, (move, answer))
             return moved
+        summary = _summary(db, visit, response)
         with db.write() as connection:  # An ending locks its cell, and two groups could lock two cells in either order.
             _store(connection, [(move, answer)])
-            return _end(connection, moved)
+            return _end(connection, moved, summary)
     except _Overtaken:
         overtaken = find_visit(db, visit.token)
         return overtaken and _after_stale_post(db, overtaken, form)
@@ -75,9 +79,16 @@ def _store(connection: Connection, moves: list[tuple[dict[str, Any], dict[str, A
 
 
 def add_answers(connection: Connection, rows: list[dict[str, Any]]) -> None:
-    connection.execute(_ADD_ANSWER, [row | {"value": None} if row["kind"] == "survey" else row for row in rows])
-    if surveys := [row for row in rows if row["kind"] == "survey"]:
-        connection.execute(insert(survey_answers), surveys)
+    """Each row has its responses as `value`, and says whether they are `personal`."""
+    connection.execute(_ADD_ANSWER, [row | _in_columns(row["value"], row["personal"]) for row in rows])
+    if personal := [row for row in rows if row["personal"]]:
+        connection.execute(insert(survey_answers), personal)
+
+
+def _in_columns(value: dict[str, Any] | None, is_personal: bool) -> dict[str, Any]:
+    if value and len(value) == 1 and isinstance(rating := value.get("rating"), int) and abs(rating) < 2**31:
+        return {"rating": rating, "value": None}
+    return {"rating": None, "value": None if is_personal else value}
 
 
 def _after_stale_post(db: Database, visit: Visit, form: PostedForm) -> Visit:
@@ -96,12 +107,12 @@ def _is_stored(db: Database, visit: Visit, form: PostedForm) -> bool:
     if stored is None:
         return False
     cursor = visit.plan.steps.index(Step(stored.kind, stored.block, stored.draw))
-    then = replace(visit.moment, cursor=cursor, earlier=())
+    then = replace(visit.moment, cursor=cursor, memory=replace(visit.memory, notes={}))
     try:
         response = then.block.read(then, form)
     except BadAnswer:
         return False
-    return response == Response(stored.probe, stored.rating, stored.value)
+    return response == Response(stored.probe, responses_in(stored) or None)
 
 
 def _answer_row(visit: Visit, form: PostedForm, response: Response) -> dict[str, Any]:
@@ -119,7 +130,10 @@ def _answer_row(visit: Visit, form: PostedForm, response: Response) -> dict[str,
         "participant_id": visit.id,
         "turn": visit.turn,
         **step._asdict(),
-        **vars(response),
+        "probe": response.trial,
+        "value": response.value,
+        "personal": any(asked.in_survey or asked.question.is_typed for asked in visit.moment.asked),
+        "details": response.details,
         "rt_ms": None if rt_ms is None else round(rt_ms),
         "blank_ms": None if blank_ms is None else round(blank_ms),
         "server_ms": round(1000 * spent_s),
@@ -149,12 +163,18 @@ def _is_last_attempt(db: Database, visit: Visit) -> bool:
         return 1 + connection.execute(select(func.count()).where(*at_this_step)).scalar_one() >= limit
 
 
-def _end(connection: Connection, visit: Visit) -> Visit:
+def _summary(db: Database, visit: Visit, last: Response) -> Summary:
+    with db.read() as connection:
+        answered = [Answered(row.probe, responses_in(row)) for row in connection.execute(_TRIALS, {"who": visit.id})]
+    if last.trial is not None:
+        answered.append(Answered(last.trial, last.value or {}))
+    return summarise(visit.run.study, visit.cell_number, answered)
+
+
+def _end(connection: Connection, visit: Visit, summary: Summary) -> Visit:
     ending: dict[str, Any] = {"status": visit.status, "finished_at": visit.seen_at}
     if visit.status == "finished":
-        given = {row.probe: row.rating for row in connection.execute(_RATINGS, {"who": visit.id})}
-        ratings = [given.get(number) for number in range(len(visit.run.study.probes))]
-        flags = join_flags([*visit.flags.split(), *rating_flags(ratings)])
+        ratings, flags = summary.ratings, join_flags([*visit.flags.split(), *summary.flags])
         visit = replace(visit, flags=flags, completion_code=new_completion_code())
         excluded = func.coalesce(participants.c.excluded, visit.run.settings.exclusion_for(flags.split()))
         ending |= {"ratings": ratings, "flags": flags, "completion_code": visit.completion_code, "excluded": excluded}

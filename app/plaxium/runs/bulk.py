@@ -7,7 +7,7 @@ its own. Until then `launched_at` is the time of the latest write, which tells a
 import secrets
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,8 +17,9 @@ from sqlalchemy.exc import IntegrityError
 from plaxium.errors import Refused
 from plaxium.runs import audit
 from plaxium.runs.advance import add_answers
-from plaxium.runs.flags import join_flags, rating_flags
+from plaxium.runs.flags import join_flags
 from plaxium.runs.launch import NameTaken, NewRun, create_run, prepare_run, record_launch
+from plaxium.runs.outcome import Answered, scored, summarise
 from plaxium.runs.places import add_usable
 from plaxium.runs.run import BEING_STORED, IS_WHOLE, Run, find_run
 from plaxium.runs.visit import ParticipantStatus
@@ -26,6 +27,7 @@ from plaxium.store.database import Database
 from plaxium.store.long_writes import ROWS_A_TURN, write_in_turns
 from plaxium.store.tables import answers, participants, runs
 from plaxium.study.loading import LoadedStudy
+from plaxium.study.schema import Study
 
 ABANDONED_AFTER_S = 60
 ROWS_A_PERSON = 5  # A participant's own row, with its indexes, takes as long to write as this many answers.
@@ -35,13 +37,13 @@ ROWS_A_PERSON = 5  # A participant's own row, with its indexes, takes as long to
 class NewParticipant:
     label: str
     cell: int
-    ratings: list[int | None]  # by probe number
-    rt_ms: dict[int, int] = field(default_factory=dict)  # by probe number
+    trials: list[Answered]
     survey: dict[str, Any] = field(default_factory=dict)
     status: ParticipantStatus = "finished"
     simulated: bool = False
     flags: str = ""
     excluded: str | None = None
+    order_unknown: bool = False  # `cell` is then the first with their levels
 
 
 def store_run(
@@ -61,10 +63,10 @@ def store_run(
 
     def add(connection: Connection, batch: list[NewParticipant]) -> None:
         _mark(connection, run_id)
-        add_participants(connection, run_id, batch)
+        add_participants(connection, run_id, loaded.study, batch)
 
     try:
-        write_in_turns(db, records, lambda record: (len(record.ratings) + ROWS_A_PERSON) / ROWS_A_TURN, add)
+        write_in_turns(db, records, lambda record: (len(record.trials) + ROWS_A_PERSON) / ROWS_A_TURN, add)
         with db.write() as connection:
             try:
                 _mark(connection, run_id, name=new.name.lower(), status="closed")
@@ -111,20 +113,20 @@ def _clear(db: Database, run_id: int, silent_since: float) -> None:
         connection.execute(delete(runs).where(runs.c.id == run_id))
 
 
-def add_participants(connection: Connection, run_id: int, records: Iterable[NewParticipant]) -> None:
+def add_participants(connection: Connection, run_id: int, study: Study, records: Iterable[NewParticipant]) -> None:
     if not (records := list(records)):
         return
     add = insert(participants).returning(participants.c.label, participants.c.id)
-    ids = {row.label: row.id for row in connection.execute(add, [_participant(run_id, record) for record in records])}
-    if rows := [row for record in records for row in _answers(ids[record.label], record)]:
+    ids = dict[str, int](connection.execute(add, [_participant(run_id, study, record) for record in records]).all())
+    if rows := [row for record in records for row in _answers(ids[record.label], study, record)]:
         add_answers(connection, rows)
     usable = Counter(record.cell for record in records if record.status == "finished" and record.excluded is None)
     for cell, more in usable.items():
         add_usable(connection, run_id, cell, more)
 
 
-def _participant(run_id: int, record: NewParticipant) -> dict[str, Any]:
-    finished = record.status == "finished"
+def _participant(run_id: int, study: Study, record: NewParticipant) -> dict[str, Any]:
+    ratings, flags = summarise(study, record.cell, record.trials) if record.status == "finished" else (None, [])
     return {
         "run_id": run_id,
         "label": record.label,
@@ -134,18 +136,21 @@ def _participant(run_id: int, record: NewParticipant) -> dict[str, Any]:
         "cursor": 0,
         "turn": 0,
         "quiz_failures": 0,
-        "flags": join_flags([*record.flags.split(), *rating_flags(record.ratings if finished else ())]),
+        "flags": join_flags([*record.flags.split(), *flags]),
         "excluded": record.excluded,
-        "ratings": record.ratings if finished else None,
+        "ratings": ratings,
+        "memory": scored(study, record.cell, record.survey, record.trials).as_stored(),
+        "order_unknown": record.order_unknown,
     }
 
 
-def _answers(participant_id: int, record: NewParticipant) -> list[dict[str, Any]]:
-    blank = {"participant_id": participant_id, "flags": "", "probe": None, "rating": None, "rt_ms": None, "value": None}
-    survey = [blank | {"turn": 0, "kind": "survey", "value": record.survey}] if record.survey else []
-    return survey + [
-        blank
-        | {"turn": probe + 1, "kind": "rating", "probe": probe, "rating": rating, "rt_ms": record.rt_ms.get(probe)}
-        for probe, rating in enumerate(record.ratings)
-        if rating is not None
-    ]
+def _answers(participant_id: int, study: Study, record: NewParticipant) -> Iterator[dict[str, Any]]:
+    same, trials = {"participant_id": participant_id, "flags": ""}, study.trials_in(record.cell)
+    if record.survey:
+        blank = dict.fromkeys(("probe", "rt_ms", "details"))
+        yield same | blank | {"turn": 0, "kind": "survey", "value": record.survey, "personal": True}
+    for turn, (number, responses, rt_ms, details) in enumerate(record.trials, 1):
+        block, _ = trials[number]
+        is_typed = any(question.is_typed for question in block.asks(study))
+        given = {"probe": number, "value": responses, "personal": is_typed, "rt_ms": rt_ms, "details": details}
+        yield same | given | {"turn": turn, "kind": block.step_kind}

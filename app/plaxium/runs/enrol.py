@@ -13,7 +13,7 @@ from typing import Literal
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from plaxium.runs.flags import stopwatch_of
-from plaxium.runs.places import emptiest_cells
+from plaxium.runs.places import emptiest_cells, free_hand
 from plaxium.runs.recruiter import Arrival
 from plaxium.runs.run import Run, lock_run
 from plaxium.runs.visit import PLAN_JSON, arrival_of
@@ -119,7 +119,10 @@ def _token_for(run: Run, arrival: Arrival, ticket: str) -> str:
 def _add_participant(connection: Connection, run: Run, cell: int, token: str, simulated: bool) -> int:
     now, seed = time.time(), secrets.randbits(63)
     stopwatch_of(token).start(turn=1)
-    who = {"run_id": run.id, "label": new_label(), "token": token, "cell": cell, "simulated": simulated}
+    hand = (
+        free_hand(connection, run, cell) if any(block.deals_hands for block in run.study.cells[cell].blocks) else None
+    )
+    who = {"run_id": run.id, "label": new_label(), "token": token, "cell": cell, "hand": hand, "simulated": simulated}
     start = {
         "status": "active",
         "cursor": 0,
@@ -132,7 +135,7 @@ def _add_participant(connection: Connection, run: Run, cell: int, token: str, si
     participant_id: int = connection.execute(
         insert(participants).returning(participants.c.id), who | start
     ).scalar_one()
-    plan = PLAN_JSON.dump_json(make_plan(run.study, run.study.cells[cell], seed)).decode()
+    plan = PLAN_JSON.dump_json(make_plan(run.study, run.study.cells[cell], seed, hand or 0)).decode()
     connection.execute(insert(plans), {"participant_id": participant_id, "seed": seed, "plan": plan})
     consent = {"participant_id": participant_id, "turn": 0, "kind": "consent", "flags": "", "answered_at": now}
     connection.execute(insert(answers), consent)

@@ -151,7 +151,7 @@ def _without(run: Run, mentions: Mentions, column: Column[Any], stored: Any) -> 
         return mentions.removed_from(stored)
     # An option was written by the researcher, and mentions nobody.
     questions = run.study.survey_questions
-    return {n: v if v in questions[n].options else mentions.removed_from(v) for n, v in stored.items()}
+    return {n: v if v in getattr(questions[n], "options", ()) else mentions.removed_from(v) for n, v in stored.items()}
 
 
 def _identifiers(record: Found) -> list[str]:
@@ -166,7 +166,7 @@ def _identifiers(record: Found) -> list[str]:
 def withdraw(db: Database, visit: Visit) -> None:
     """The recruiter ID stays, so that the person can still be paid and cannot start again."""
     still_in = (participants.c.id == visit.id, participants.c.status != "withdrawn")
-    blank = {"status": "withdrawn", "ratings": None, "flags": "", "quiz_failures": 0, "excluded": None}
+    blank = {"status": "withdrawn", "flags": "", "quiz_failures": 0} | dict.fromkeys(("ratings", "memory", "excluded"))
     forget = update(participants).where(*still_in).values(blank)
     with db.write() as connection:
         if label := connection.scalar(forget.returning(participants.c.label)):

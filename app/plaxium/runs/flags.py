@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -72,6 +72,5 @@ def _timing_flags(elapsed_s: float, wait_s: float) -> list[Flag]:
     return ["long_gap"] if elapsed_s > wait_s + LONG_GAP_S else []
 
 
-def rating_flags(ratings: Iterable[int | None]) -> list[Flag]:
-    given = [rating for rating in ratings if rating is not None]
+def rating_flags(given: Sequence[float]) -> list[Flag]:
     return ["identical_ratings"] if len(given) > 2 and len(set(given)) == 1 else []

@@ -1,9 +1,10 @@
 """Who holds a place: usable finishers, and people who were active lately. Others free theirs by themselves."""
 
 import time
+from itertools import count
 from typing import NamedTuple
 
-from sqlalchemy import Connection, and_, bindparam, func, select, update
+from sqlalchemy import Connection, and_, bindparam, func, or_, select, update
 
 from plaxium.runs.run import Run
 from plaxium.store.tables import cells, participants
@@ -46,7 +47,7 @@ def places_by_cell(connection: Connection, run: Run) -> list[Places]:
     # In this order, someone who finishes between the two queries is counted twice for a moment, and never missed.
     active = dict[int, int](connection.execute(_ACTIVE_COUNTS, {"run": run.id, "since": active_since(run)}).all())
     usable = connection.scalars(_USABLE, {"run": run.id})
-    return [Places(count, active.get(cell, 0)) for cell, count in enumerate(usable)]
+    return [Places(n, active.get(cell, 0)) for cell, n in enumerate(usable)]
 
 
 def count_usable(connection: Connection, run: Run) -> int:
@@ -64,7 +65,16 @@ def emptiest_cells(connection: Connection, run: Run, per_cell: int) -> list[int]
             if taken[cell] < per_cell:
                 break
     fewest = min(taken)
-    return [cell for cell, count in enumerate(taken) if count == fewest < per_cell]
+    return [cell for cell, n in enumerate(taken) if n == fewest < per_cell]
+
+
+def free_hand(connection: Connection, run: Run, cell: int) -> int:
+    """The first that nobody with a place holds. So the rows of someone who left are dealt again."""
+    columns = participants.c
+    is_active = and_(columns.status == "active", columns.seen_at > active_since(run), columns.excluded.is_(None))
+    holders = (columns.run_id == run.id, columns.cell == cell, or_(IS_USABLE, is_active))
+    held = set(connection.scalars(select(columns.hand).where(*holders)))
+    return next(hand for hand in count() if hand not in held)
 
 
 def add_usable(connection: Connection, run_id: int, cell: int, more: int) -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from plaxium.runs.run import Run
 
 Query = list[tuple[str, str]]  # names in small letters, and their values. A name can come more than once
-Outcome = Literal["finished", "declined", "failed_quiz", "full", "barred", "withdrawn"]
+Outcome = Literal["finished", "declined", "failed_quiz", "screened_out", "full", "barred", "withdrawn"]
 
 DEFINED_AT = {
     "link": "plaxium.recruiting.link.recruiter:Link",

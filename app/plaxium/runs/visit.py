@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, select
@@ -10,12 +10,13 @@ from sqlalchemy import Connection, bindparam, select
 from plaxium.runs.recruiter import Arrival
 from plaxium.runs.run import Run, run_as_launched
 from plaxium.store.database import Database
-from plaxium.store.tables import answers, identities, participants, plans
+from plaxium.store.tables import identities, participants, plans
 from plaxium.study.blocks.base import Response
 from plaxium.study.plan import Moment, Plan
 from plaxium.study.schema import Cell
+from plaxium.study.scoring import Memory
 
-ParticipantStatus = Literal["active", "finished", "failed_quiz", "withdrawn"]
+ParticipantStatus = Literal["active", "finished", "failed_quiz", "screened_out", "withdrawn"]
 
 PLAN_JSON = TypeAdapter(Plan)
 read_plan = lru_cache(maxsize=2048)(PLAN_JSON.validate_json)
@@ -35,7 +36,7 @@ class Visit:
     flags: str
     seen_at: float
     completion_code: str | None
-    earlier: tuple[dict[str, Any], ...] = ()  # see Moment
+    memory: Memory
 
     @property
     def cell(self) -> Cell:
@@ -44,27 +45,17 @@ class Visit:
     @cached_property
     def moment(self) -> Moment:
         can_reread = self.run.settings.quiz_attempts is not None
-        return Moment(self.run.study, self.cell, self.plan, self.cursor, self.earlier, can_reread)
+        return Moment(self.run.study, self.cell, self.plan, self.cursor, self.memory, can_reread)
 
     def after(self, response: Response) -> "Visit":
         """Where this answer to the current step leads."""
-        moment, steps = self.moment, self.plan.steps
-        cursor, earlier = moment.block.next_cursor(moment, response), self.earlier
-        if cursor == len(steps) or steps[cursor].block != moment.step.block:
-            earlier = ()
-        elif moment.block.remembers and response.value:
-            earlier += (response.value,)
-        status = "finished" if cursor == len(steps) else self.status
-        return replace(self, cursor=cursor, turn=self.turn + 1, status=status, earlier=earlier)
+        moment = self.moment.after(response)
+        status = moment.ending or self.status
+        return replace(self, cursor=moment.cursor, turn=self.turn + 1, status=status, memory=moment.memory)
 
 
 _STATE = ("cell", "status", "cursor", "turn", "quiz_failures", "flags", "seen_at", "completion_code")
-_BY_TOKEN = select(*participants.c["run_id", "id", *_STATE]).where(participants.c.token == bindparam("token"))
-_BLOCK_VALUES = (
-    select(answers.c.value)
-    .where(answers.c.participant_id == bindparam("id"), answers.c.block == bindparam("block"))
-    .order_by(answers.c.turn)
-)
+_BY_TOKEN = select(*participants.c["run_id", "id", *_STATE, "memory"]).where(participants.c.token == bindparam("token"))
 
 
 def find_visit(db: Database, token: str) -> Visit | None:
@@ -72,13 +63,8 @@ def find_visit(db: Database, token: str) -> Visit | None:
         row = connection.execute(_BY_TOKEN, {"token": token}).first()
     if row is None or (plan := _plan_of(db, row.id)) is None:  # they can be erased between the two
         return None
-    run_id, *state = row
-    visit = Visit(run_as_launched(db, run_id), plan, token, *state)
-    if visit.status == "active" and visit.moment.block.remembers:
-        with db.read_briefly() as connection:
-            values = connection.scalars(_BLOCK_VALUES, {"id": visit.id, "block": visit.moment.step.block})
-            return replace(visit, earlier=tuple(filter(None, values)))
-    return visit
+    run_id, *state, memory = row
+    return Visit(run_as_launched(db, run_id), plan, token, *state, Memory(**memory or {}))  # type: ignore[call-arg]
 
 
 @lru_cache(maxsize=2048)

@@ -1,5 +1,7 @@
 """Every table. Times (`_at`) are seconds since 1970 in UTC. A change here needs a migration."""
 
+from typing import Any
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -99,7 +101,7 @@ participants = Table(
     Column("label", Text, nullable=False),  # the `participant` of pages and exports
     Column("token", Text, unique=True),  # a credential: never shown to researchers, logged or exported
     Column("cell", Integer, nullable=False),
-    Column("status", Text, nullable=False),  # active, finished, failed_quiz or withdrawn
+    Column("status", Text, nullable=False),  # active, finished, failed_quiz, screened_out or withdrawn
     Column("simulated", Boolean, nullable=False),
     Column("cursor", Integer, nullable=False),
     Column("turn", Integer, nullable=False),
@@ -107,10 +109,14 @@ participants = Table(
     Column("flags", Text, nullable=False),
     Column("excluded", Text),  # the reason
     Column("completion_code", Text),
-    Column("ratings", _OPTIONAL_JSON),  # a finisher's ratings by probe number, so that analysis reads one row a person
+    # A finisher's probe numbers, and their mean at each, as two lists. So analysis reads one row a person.
+    Column("ratings", _OPTIONAL_JSON),
     Column("started_at", Double),
     Column("seen_at", Double),
     Column("finished_at", Double),
+    Column("memory", _OPTIONAL_JSON),  # see study/scoring.py. It holds their scores, and can hold typed text
+    Column("hand", Integer),  # which part of a table they were dealt
+    Column("order_unknown", Boolean),  # an import did not say which counterbalanced order of the cell they had
     UniqueConstraint("run_id", "label"),
     Index(None, "run_id", "status"),  # No index holds a column that each answer changes, or it would be written too.
     Index(None, "run_id", "cell", "status", "excluded"),
@@ -134,8 +140,8 @@ answers = Table(
     Column("kind", Text, nullable=False),  # consent, or the kind of step
     Column("block", Integer),
     Column("draw", Integer),
-    Column("probe", Integer),
-    Column("rating", Integer),
+    Column("probe", Integer),  # the trial's number in the study
+    Column("rating", Integer),  # most of all answers are one whole number under this name, which then skips the JSON
     Column("value", _OPTIONAL_JSON),  # but see survey_answers
     Column("rt_ms", Integer),  # measured in the browser
     Column("server_ms", BigInteger),  # since the answer before
@@ -143,10 +149,12 @@ answers = Table(
     Column("flags", Text, nullable=False),
     Column("answered_at", Double),
     Column("blank_ms", Integer),  # the gap before a screen that has `blank_s`, measured in the browser
+    Column("details", _OPTIONAL_JSON),  # such as the order of options, by the name of its column in an export
     sqlite_with_rowid=False,
 )
 
-# What people typed must leave no trace when they go, and `answers` is too big to rewrite while others take part.
+# Surveys, and trials with free text. What people typed must leave no trace when they go,
+# and `answers` is too big to rewrite while others take part.
 survey_answers = Table(
     "survey_answers",
     metadata,
@@ -155,11 +163,17 @@ survey_answers = Table(
     Column("value", JSON, nullable=False),
 )
 _SURVEY_VALUE = select(survey_answers.c.value).filter_by(participant_id=answers.c.participant_id, turn=answers.c.turn)
-# For reading: `answers`, with each survey's value in its place.
+_IS_APART = answers.c.kind.in_(["survey", "trial"]) & answers.c.value.is_(None) & answers.c.rating.is_(None)
+# For reading: `answers`, with what stands in `survey_answers` put back. `responses_in` takes its rows.
 whole_answers = select(
     *(column for column in answers.c if column is not answers.c.value),
-    case((answers.c.kind == "survey", _SURVEY_VALUE.scalar_subquery()), else_=answers.c.value).label("value"),
+    case((_IS_APART, _SURVEY_VALUE.scalar_subquery()), else_=answers.c.value).label("value"),
 ).subquery()
+
+
+def responses_in(answer: Any) -> dict[str, Any]:
+    return answer.value or {} if answer.rating is None else {"rating": answer.rating}
+
 
 identities = Table(
     "identities",

@@ -1,16 +1,24 @@
-"""Writes out every cell's blocks and populations, as `when` on a block and `by_FACTOR` on a value vary them."""
+"""Writes out every cell's blocks and populations.
+
+`when` on a block and `by_FACTOR` on a value vary them, and `each` repeats blocks in a counterbalanced order.
+"""
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from plaxium.study.blocks import BLOCK_KINDS, AnyBlock
+from plaxium.study.blocks.base import Placing
 from plaxium.study.checks import MISPLACED, LocatedCell, block_problems, cell_problems
 from plaxium.study.document import Location
+from plaxium.study.fields import as_list
+from plaxium.study.flow_checks import flow_problems
 from plaxium.study.problems import MOST_PROBLEMS_SHOWN, StudyError, refuse, suggest, validated
-from plaxium.study.schema import Cell, Outline
+from plaxium.study.responses import RESPONSE_KINDS
+from plaxium.study.schema import Cell, Materials, Outline
 from plaxium.study.source import Conditions, Source, WrittenBlock
+from plaxium.study.tables import TrialTable
 from plaxium.study.tasks import Population
 
 Factors = Mapping[str, tuple[str, ...]]
@@ -21,9 +29,15 @@ MAX_CELLS = 64
 MAX_EXPANDED_BYTES = 4_000_000
 
 _ADVICE = {
+    key: f"it needs answer = {' or '.join(kind for kind, one in RESPONSE_KINDS.items() if key in one.model_fields)}."
+    for table in RESPONSE_KINDS.values()
+    for key in table.model_fields
+}
+_ADVICE |= {
     key: f"it goes with {' or '.join(kind for kind, table in BLOCK_KINDS.items() if key in table.model_fields)} blocks."
     for table in BLOCK_KINDS.values()
-    for key in table.model_fields
+    for key, field in table.model_fields.items()
+    if field.repr
 } | MISPLACED
 
 
@@ -58,6 +72,8 @@ def for_cell(value: Any, levels: Mapping[str, str], factors: Factors, location: 
     factor, choices, location = key.removeprefix("by_"), value[key], location.at(key)
     if other := next((name for name in value if name != key), None):
         raise StudyError([f"{location}: `{key}` cannot stand beside `{other}`. Write each line as KEY.{key}.LEVEL = …"])
+    if factor not in levels:
+        raise StudyError([f"{location}: {_needs_each(factor)}"])
     if (level := levels[factor]) not in choices:
         fault = f"`{location.path[-2]}.{key}` has nothing for the level `{level}`"
         raise StudyError([f"{location}: {fault}. Add a line for it."])
@@ -80,6 +96,10 @@ def _each_for_cell(
     return chosen
 
 
+def _needs_each(factor: str) -> str:
+    return f'{factor} is counterbalanced, so only a block with each = "{factor}" can depend on it.'
+
+
 def _require_known(factor: str, chosen: Iterable[str], factors: Factors, location: Location, key: str) -> None:
     if factor not in factors:
         raise StudyError([f"{location}: in `{key}`, `{factor}` is not in [factors]: {suggest(factor, factors)}"])
@@ -89,59 +109,145 @@ def _require_known(factor: str, chosen: Iterable[str], factors: Factors, locatio
             raise StudyError([f"{location.at(level)}: {fault}: {suggest(level, factors[factor])}"])
 
 
-def expand_cells(source: Source, outline: Outline) -> list[LocatedCell]:
-    count, factors = math.prod(map(len, outline.factors.values())), source.location.at("factors")
+class Counterbalancing(NamedTuple):
+    orders: dict[str, tuple[str, ...]]  # of the levels of each factor that `each` names
+    list_numbers: dict[str, int]  # for each factor that `rotate` names
+
+    @property
+    def labels(self) -> dict[str, str]:
+        orders = {f"{factor}_order": " then ".join(order) for factor, order in self.orders.items()}
+        return orders | {f"{factor}_list": str(number + 1) for factor, number in self.list_numbers.items()}
+
+
+def balanced_orders(levels: Sequence[str]) -> list[tuple[str, ...]]:
+    """Williams's design: each level stands equally often in each place, and right after each other level."""
+    n = len(levels)
+    first = [(place + 1) // 2 if place % 2 else -place // 2 for place in range(n)]
+    orders = [tuple(levels[(at + shift) % n] for at in first) for shift in range(n)]
+    return list(dict.fromkeys(orders + [order[::-1] for order in orders] * (n % 2)))
+
+
+def _each_of(written: WrittenBlock, outline: Outline) -> tuple[str, ...]:
+    if written.each is None:
+        return ()
+    factors, location = tuple(map(str, as_list(written.each[0]))), written.each[1]
+    for factor in factors or ("",):
+        if factor not in outline.counterbalance:
+            fault = f"in `each`, `{factor:.60}` is not in [counterbalance]"
+            raise StudyError([f"{location}: {fault}: {suggest(factor, outline.counterbalance)}"])
+    if len({len(outline.counterbalance[factor]) for factor in factors}) > 1:
+        raise StudyError([f"{location}: factors that go together need the same number of levels, one for each round."])
+    return factors
+
+
+def _counterbalancings(source: Source, outline: Outline) -> tuple[int, Iterator[Counterbalancing]]:
+    """With their number, which can be vast."""
+    in_rounds = {factor for written in source.blocks for factor in _each_of(written, outline)}
+    rotated = {str(written.keys.get("rotate")) for written in source.blocks}
+    for factor in outline.counterbalance.keys() - in_rounds - rotated:
+        fix = f'Give the blocks that are repeated for its levels each = "{factor}", or rotate a table by it'
+        raise StudyError([f"{source.location.at('counterbalance', factor)}: nothing uses {factor}. {fix}."])
+    orders = {name: balanced_orders(levels) for name, levels in outline.counterbalance.items() if name in in_rounds}
+    lists = {name: range(len(levels)) for name, levels in outline.counterbalance.items() if name in rotated}
+    return math.prod(map(len, [*orders.values(), *lists.values()])), (
+        Counterbalancing(dict(zip(orders, order, strict=True)), dict(zip(lists, numbers, strict=True)))
+        for order in itertools.product(*orders.values())
+        for numbers in itertools.product(*lists.values())
+    )
+
+
+ReadTable = Callable[[str, Location], TrialTable]
+
+
+def expand_cells(source: Source, materials: Materials, read_table: ReadTable) -> list[LocatedCell]:
+    """Adds the tables that the blocks name to `materials`."""
+    ways, counterbalancings = _counterbalancings(source, materials)
+    count, factors = ways * math.prod(map(len, materials.factors.values())), source.location.at("factors")
     if count > MAX_CELLS:
-        raise StudyError([f"{factors}: the factors make {count} cells, and the most is {MAX_CELLS}."])
+        made_by = "the factors" + " and their counterbalancing" * (ways > 1)
+        raise StudyError([f"{factors}: {made_by} make {count} cells, and the most is {MAX_CELLS}."])
     if count * source.size > MAX_EXPANDED_BYTES:
         most = f"with {count} cells, a study can be at most {MAX_EXPANDED_BYTES // count // 1000} kB"
         raise StudyError([f"{factors}: {most}, with its includes written out."])
 
     cells: list[LocatedCell] = []
-    made: MadeBlocks = {}
-    for row in itertools.product(*outline.factors.values()):
+    expansion = _Expansion(source, materials, read_table)
+    for *row, counterbalancing in itertools.product(*materials.factors.values(), counterbalancings):
+        levels: dict[str, Any] = dict(zip(materials.factors, row, strict=True))
         try:
-            cells.append(_cell(source, outline, dict(zip(outline.factors, row, strict=True)), made))
+            cells.append(expansion.cell(levels, counterbalancing))  # type: ignore[arg-type]
         except StudyError as error:
             if not cells:
                 raise
-            raise StudyError(f"{problem} (In the cell {', '.join(row)}.)" for problem in error.problems) from None
+            label = ", ".join([*levels.values(), *counterbalancing.labels.values()])  # type: ignore[attr-defined]
+            raise StudyError(f"{problem} (In the cell {label}.)" for problem in error.problems) from None
     return cells
 
 
-def _cell(source: Source, outline: Outline, levels: dict[str, str], made: MadeBlocks) -> LocatedCell:
-    blocks, locations, problems = [], [], list[str]()
-    for index, written in enumerate(source.blocks):
-        try:
-            wanted = levels_wanted(written.conditions, outline.factors)
-            if "include" not in written.keys and all(levels[factor] in wanted[factor] for factor in wanted):
-                key = index, tuple(levels.get(factor) for factor in ("frame", *written.varies_by))
-                if key not in made:
-                    made[key] = _block(written, outline, levels)
-                blocks.append(made[key])
-                locations.append(written.location.in_cell(levels))
-        except StudyError as error:
-            problems += error.problems
-        if len(set(problems)) > MOST_PROBLEMS_SHOWN:
-            break
-    refuse(dict.fromkeys(problems))
-    populations = _populations(source.tables.get("populations", {}), outline, levels, source.location.at("populations"))
-    cell = Cell(levels=levels, populations=dict(populations), blocks=tuple(blocks))
-    located = LocatedCell(cell, list(zip(blocks, locations, strict=True)))
-    refuse(block_problems(outline, located))
-    refuse(cell_problems(outline, located, source.location.in_cell(levels)))
-    return located
+class _Expansion:
+    def __init__(self, source: Source, materials: Materials, read_table: ReadTable) -> None:
+        self._source, self._materials, self._read_table = source, materials, read_table
+        self._factors, self._made = materials.factors | materials.counterbalance, MadeBlocks()
 
+    def cell(self, levels: dict[str, str], counterbalancing: Counterbalancing) -> LocatedCell:
+        source, materials = self._source, self._materials
+        blocks, locations, problems = [], [], list[str]()
+        for index, round_ in self._in_order(counterbalancing):
+            written, here = source.blocks[index], levels | round_
+            try:
+                wanted = levels_wanted(written.conditions, self._factors)
+                for factor in wanted.keys() - here:
+                    raise StudyError([f"{written.location.at('when')}: {_needs_each(factor)}"])
+                if "include" not in written.keys and all(here[factor] in wanted[factor] for factor in wanted):
+                    placing = Placing(materials, written.location.in_cell(here), here, round_, counterbalancing[1])
+                    blocks.append(self._block(index, placing).placed(placing))
+                    locations.append(placing.location)
+            except StudyError as error:
+                problems += error.problems
+            if len(set(problems)) > MOST_PROBLEMS_SHOWN:
+                break
+        refuse(dict.fromkeys(problems))
+        written_populations = source.tables.get("populations", {})
+        populations = dict(_populations(written_populations, materials, levels, source.location.at("populations")))
+        cell = Cell(levels=levels, orders=counterbalancing.labels, populations=populations, blocks=tuple(blocks))
+        located = LocatedCell(cell, list(zip(blocks, locations, strict=True)))
+        refuse(block_problems(materials, located))
+        refuse(cell_problems(materials, located, source.location.in_cell(levels)))
+        refuse(flow_problems(materials, located.blocks))
+        return located
 
-def _block(written: WrittenBlock, outline: Outline, levels: dict[str, str]) -> AnyBlock:
-    keys = for_cell(written.keys, levels, outline.factors, written.location)
-    kind = str(keys.get("kind", "")) if isinstance(keys, dict) else ""
-    if kind not in BLOCK_KINDS:
-        fault = f"`{kind:.60}` is not a kind of block" if kind else "`kind` is missing"
-        raise StudyError([f"{written.location.at('kind')}: {fault}: {suggest(kind, BLOCK_KINDS)}"])
-    if "frame" in BLOCK_KINDS[kind].model_fields and "frame" in levels:
-        keys.setdefault("frame", levels["frame"])
-    return validated(BLOCK_KINDS[kind], keys, written.location.in_cell(levels), ["when", "include"], _ADVICE)
+    def _in_order(self, counterbalancing: Counterbalancing) -> Iterator[tuple[int, dict[str, str]]]:
+        """Each written block with its round. Neighbours with the same `each` are repeated together."""
+        each = [_each_of(written, self._materials) for written in self._source.blocks]
+        for factors, neighbours in itertools.groupby(range(len(each)), key=each.__getitem__):
+            orders = [counterbalancing.orders[factor] for factor in factors]
+            rounds = [dict(zip(factors, levels, strict=True)) for levels in zip(*orders, strict=True)] or [{}]
+            yield from ((index, round_) for round_, index in itertools.product(rounds, neighbours))
+
+    def _block(self, index: int, placing: Placing) -> AnyBlock:
+        written, levels = self._source.blocks[index], placing.levels
+        key = index, tuple(levels.get(factor) for factor in ("frame", *placing.round, *written.varies_by))
+        if key in self._made:
+            return self._made[key]
+        keys = for_cell(written.keys, levels, self._factors, written.location)
+        name = str(keys.get("kind", "")) if isinstance(keys, dict) else ""
+        if name not in BLOCK_KINDS:
+            fault = f"`{name:.60}` is not a kind of block" if name else "`kind` is missing"
+            raise StudyError([f"{written.location.at('kind')}: {fault}: {suggest(name, BLOCK_KINDS)}"])
+        fields = BLOCK_KINDS[name].model_fields
+        refuse(
+            f"{placing.location.at(own)}: `{own}` is not a key here."
+            for own in keys
+            if own in fields and not fields[own].repr
+        )
+        if "frame" in fields and "frame" in levels:
+            keys.setdefault("frame", levels["frame"])
+        if "within" in fields and placing.round and isinstance(within := keys.get("within", {}), dict):
+            keys["within"] = dict([next(iter(placing.round.items()))]) | within  # the others only go with the first
+        block = validated(BLOCK_KINDS[name], keys, placing.location, ["when", "each", "include"], _ADVICE)
+        if block.table_name and block.table_name not in self._materials.tables:
+            self._materials.tables[block.table_name] = self._read_table(block.table_name, placing.location.at("table"))
+        return self._made.setdefault(key, block)
 
 
 def _populations(

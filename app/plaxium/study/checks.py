@@ -1,7 +1,7 @@
 """Designs that are well formed but impossible, or that would label data wrongly. Each block checks itself too."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from plaxium.study.blocks import Block
@@ -9,10 +9,12 @@ from plaxium.study.blocks.base import Surroundings
 from plaxium.study.document import Location
 from plaxium.study.fields import MAX_COUNT
 from plaxium.study.problems import repeats, suggest
-from plaxium.study.schema import Cell, Outline, Study
+from plaxium.study.responses import Question
+from plaxium.study.schema import Cell, Materials, Outline, Study
+from plaxium.study.tables import Trial
 
-MAX_SCALE_POINTS = 21
-MAX_PROBES = 500
+MAX_RATINGS = 500  # in the rate blocks of one cell
+MAX_PROBES = 50_000
 MAX_CELL_DRAWS = 1000
 MAX_RATE_BLOCKS = 256  # in all cells together: each needs a prediction
 # Exports and forms have fields of these names, so a factor or a survey question cannot.
@@ -26,7 +28,7 @@ MISPLACED = dict.fromkeys(
     ("description", "language", "right_to_left", "minutes", "published"),
     "move it to the top of the file, above the first [table].",
 ) | dict.fromkeys(
-    ("kind", "when", "back_to", "wait_s", "blank_s", "button"),
+    ("kind", "when", "back_to", "wait_s", "blank_s", "button", "each", "show_if", "table"),
     "move it into its block: below [[blocks]], and above any [[blocks.questions]].",
 )
 _PLACEHOLDER = re.compile(
@@ -43,16 +45,18 @@ class LocatedCell(NamedTuple):
 
 
 def outline_problems(outline: Outline, top: Location) -> Iterator[str]:
-    for factor, levels in outline.factors.items():
-        yield from repeats(((level, top.at("factors", factor)) for level in levels), f"among the levels of {factor}")
+    for table, factors in (("factors", outline.factors), ("counterbalance", outline.counterbalance)):
+        for factor, levels in factors.items():
+            yield from repeats(((level, top.at(table, factor)) for level in levels), f"among the levels of {factor}")
+    for factor in outline.counterbalance.keys() & outline.factors:
+        yield f"{top.at('counterbalance', factor)}: {factor} is in [factors] too. Keep it in one of the two."
     items = (
         (item, top.at("tasks", name, "items", item)) for name, task in outline.tasks.items() for item in task.items
     )
     yield from repeats(items, "among the items")
     for task_name, task in outline.tasks.items():
         location = top.at("tasks", task_name)
-        if not 2 <= len(task.scale.points) <= MAX_SCALE_POINTS:
-            yield f"{location.at('scale')}: a scale needs `min` below `max`, and at most {MAX_SCALE_POINTS} points."
+        yield from (f"{location.at('scale')}: the scale {fault}." for fault in task.scale.faults())
         for name, item in task.items.items():
             at = location.at("items", name)
             if item.position > task.positions:
@@ -61,7 +65,7 @@ def outline_problems(outline: Outline, top: Location) -> Iterator[str]:
                 yield f"{at}: the item {name} needs a `label`, or `pictures` with `alt` text that describes them."
 
 
-def block_problems(outline: Outline, located: LocatedCell) -> Iterator[str]:
+def block_problems(outline: Materials, located: LocatedCell) -> Iterator[str]:
     cell, blocks = located
     for index, (block, location) in enumerate(blocks):
         if block.population and block.population not in cell.populations:
@@ -70,7 +74,7 @@ def block_problems(outline: Outline, located: LocatedCell) -> Iterator[str]:
         yield from block.problems(Surroundings(outline, cell, cell.blocks[:index], location))
 
 
-def cell_problems(outline: Outline, located: LocatedCell, top: Location) -> Iterator[str]:
+def cell_problems(outline: Materials, located: LocatedCell, top: Location) -> Iterator[str]:
     cell, blocks = located
     for name, population in cell.populations.items():
         location = top.at("populations", name, "groups")
@@ -81,58 +85,103 @@ def cell_problems(outline: Outline, located: LocatedCell, top: Location) -> Iter
                     yield f"{at}: `{item}` is not an item: {suggest(item, outline.items)}"
                 elif not (outline.items[item].diameter_cm and outline.items[item].pictures):
                     yield f"{at}: the item {item} needs `pictures` and `diameter_cm` to be drawn in a population."
+                elif any(look != outline.items[item] for name, look in outline.items_in_every_look if name == item):
+                    yield f"{at}: the item {item} is in a population, so it cannot use by_FACTOR. Vary `items` here."
         if not 1 <= sum(group.count for group in population.groups.values()) <= MAX_COUNT:
             yield f"{location}: the counts in a population must come to between 1 and {MAX_COUNT}."
 
     if sum(sum(block.observations.values()) for block in cell.blocks) > MAX_CELL_DRAWS:
         yield f"{top}: the samples of one cell can have at most {MAX_CELL_DRAWS} draws in all."
-    rated = [
-        (" ".join([item, *(level for _, level in sorted(block.within_levels.items()))]), location.at("items"))
-        for block, location in blocks
-        for item in block.rated_items
-    ]
-    if not 1 <= len(rated) <= MAX_PROBES:
-        yield f"{top}: each cell needs between 1 and {MAX_PROBES} ratings, from blocks of kind rate."
-    hint = "in one cell's ratings. Tell repeated rate blocks apart with `within`, as in within.sample_size = 6"
-    yield from repeats(rated, hint)
+    if not any(block.asks(outline) for block in cell.blocks):
+        yield f"{top}: each cell needs some ratings or questions, from blocks of kind rate, trials or survey."
+    if sum(len(block.rated_items) for block in cell.blocks) > MAX_RATINGS:
+        yield f"{top}: the rate blocks of one cell can have at most {MAX_RATINGS} ratings."
+    yield from _repeated_trials(outline, blocks)
     yield from repeats(_questions(located), "among the names of survey questions")
-    yield from repeats(((b.name, location.at("name")) for b, location in blocks if b.name), "among the names of blocks")
+    names = ((" ".join([b.name, *b.round.values()]), location.at("name")) for b, location in blocks if b.name)
+    yield from repeats(names, "among the names of blocks")
+
+
+def _repeated_trials(materials: Materials, blocks: list[tuple[Block, Location]]) -> Iterator[str]:
+    with_trials = [(trials, block, location) for block, location in blocks if (trials := block.trials(materials))]
+    tasks, seen = [trials[0].task for trials, _, _ in with_trials], set()
+    for trials, block, location in with_trials:
+        for trial in trials if block.rated_items or tasks.count(trials[0].task) > 1 else ():
+            if (key := (trial.task, trial.within, trial.item.lower())) in seen:
+                name = " ".join([trial.item, *(level for _, level in trial.within)])
+                fix = "Tell repeated rate blocks apart with `within`, as in within.sample_size = 6"
+                fix = fix if block.rated_items else "Give this block its own `task`, or a label under `within`"
+                yield f"{location.at('items')}: `{name}` stands twice in one cell's ratings. {fix}."
+            seen.add(key)
 
 
 def column_problems(study: Study, top: Location, cells: list[LocatedCell]) -> Iterator[str]:
-    rates = [(block, location) for cell in cells for block, location in cell.blocks if block.rated_items]
+    located = [pair for cell in cells for pair in cell.blocks]
+    rates = [(block, location) for block, location in located if block.rated_items]
     if len(rates) > MAX_RATE_BLOCKS:
         yield f"{top}: the cells have {len(rates)} rate blocks between them, and the most is {MAX_RATE_BLOCKS}."
+    if max(len(study.trial_numbers), len(study.probes)) > MAX_PROBES:
+        yield f"{top}: a study can have at most {MAX_PROBES:,} trials, counting each once for every number it gives."
+    distinct = set(map(id, study.distinct_blocks))
+    with_trials = [(b, trials, at) for b, at in located if id(b) in distinct and (trials := b.trials(study))]
+    within = {
+        factor: location.at("within", factor)
+        for _, trials, location in with_trials
+        for levels in {trial.within for trial in trials}
+        for factor, _ in levels
+    }
+    counterbalanced = {factor: top.at("counterbalance", factor) for factor in study.counterbalance}
     own = [
         *((factor, top.at("factors", factor)) for factor in study.factors),
-        *{factor: location.at("within", factor) for block, location in rates for factor in block.within_levels}.items(),
+        *(counterbalanced | within).items(),
+        *((name, top.at("counterbalance")) for name in study.cells[0].orders),
         *{name: location for cell in cells for name, location in _questions(cell)}.items(),
+        *((name, top.at("scores", name)) for name in study.scores),
+        *{
+            column: location.at("questions")
+            for block, _, location in with_trials
+            for question in block.asks(study)
+            for column in _columns_of(question)
+            if question.name != "rating"
+        }.items(),
     ]
     items = {item: location.at("items") for block, location in rates for item in block.rated_items}
     yield from repeats([*own, *items.items()], "among factors, `within` keys, survey questions and items")
     for name, location in own:
         if name.lower() in RESERVED_COLUMNS:
             yield f"{location}: `{name}` is a name that Plaxium uses for its own data. Choose another name."
-    for task in study.tasks:
-        yield from _within_problems([(b, location) for b, location in rates if study.task_of[b.rated_items[0]] == task])
+    for task in dict.fromkeys(trials[0].task for _, trials, _ in with_trials):
+        yield from _task_problems(study, [one for one in with_trials if one[1][0].task == task])
+
+
+def _columns_of(question: Question) -> set[str]:
+    return {question.name, *question.columns, *[question.accuracy_name] * bool(question.right)}
 
 
 def placeholders(text: str) -> list[str]:
     return list(dict.fromkeys(_PLACEHOLDER.findall(text)))
 
 
-def _within_problems(rates: list[tuple[Block, Location]]) -> Iterator[str]:
-    keys = [tuple(sorted(block.within_levels)) for block, _ in rates]
-    usual = max(keys, key=keys.count, default=())
-    for block, location in rates:
-        odd = sorted(set(block.within_levels) - set(usual))
+def _task_problems(study: Study, blocks: list[tuple[Block, Sequence[Trial], Location]]) -> Iterator[str]:
+    """Its trials are compared with each other, so they need the same factors and the same scales."""
+    compared = [(block, at, next((t for t in trials if not t.is_filler), None)) for block, trials, at in blocks]
+    keys = [(block, at, tuple(factor for factor, _ in trial.within)) for block, at, trial in compared if trial]
+    factors, ranges = [own for _, _, own in keys], dict[str, tuple[float, ...]]()
+    usual = max(factors, key=factors.count, default=())
+    for block, location, own in keys:
+        odd = sorted(set(own) - set(usual))
         if odd and usual:
             fault = f"`{odd[0]}` is not under `within` in the task's other rate blocks"
             yield f"{location.at('within', odd[0])}: {fault}: {suggest(odd[0], usual)}"
-        elif set(block.within_levels) != set(usual):
+        elif own != usual:
             yield f"{location.at('within')}: every rate block of one task needs the same keys under `within`."
+        for name, scale in (pair for question in block.asks(study) for pair in question.scales.items()):
+            if ranges.setdefault(name, (scale.min, scale.max, scale.step)) != (scale.min, scale.max, scale.step):
+                fault = f"the question {name} has another scale elsewhere in this task, so the two cannot be averaged"
+                yield f"{location.at('questions')}: {fault}. Give it another `name`, or the block its own `task`."
 
 
 def _questions(located: LocatedCell) -> Iterator[tuple[str, Location]]:
     for block, location in located.blocks:
-        yield from ((q.name, location.at("questions", at, "name")) for at, q in enumerate(block.survey_questions))
+        for index, question in enumerate(block.survey_questions):
+            yield from ((name, location.at("questions", index, "name")) for name in sorted(_columns_of(question)))

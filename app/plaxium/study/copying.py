@@ -26,18 +26,30 @@ BLOCKS_HEADING = (
     "# After consent, participants go through these blocks in order. The debriefing follows the last one.\n"
 )
 WORDING_HEADING = "# The rest of the words that participants see. To change or translate one, remove the # before it.\n"
-TABLE_ORDER = ("consent", "debrief", "factors", "tasks", "populations", "wording", "aliases")
+TABLE_ORDER = (
+    "consent",
+    "debrief",
+    "factors",
+    "counterbalance",
+    "tasks",
+    "populations",
+    "scores",
+    "wording",
+    "aliases",
+)
 
 
 @dataclass(frozen=True)
 class Copy:
     text: str
-    pictures: dict[str, bytes]  # those that Plaxium does not ship, by their names in the text
+    pictures: dict[str, bytes]  # those that Plaxium does not ship, and tables, by their names in the text
 
 
 def copy_study(file_name: str, own_files: Files) -> Copy:
     study = resolve_study(file_name, own_files).study
-    pictures = {name: content for name in study.pictures if (content := own_files.read(name)) is not None}
+    pictures = {
+        name: content for name in (*study.pictures, *study.tables) if (content := own_files.read(name)) is not None
+    }
     source = read_source(file_name, StudyFiles(own_files))
     if len(source.documents) == 1:
         return Copy(source.documents[0].text, pictures)
@@ -46,7 +58,9 @@ def copy_study(file_name: str, own_files: Files) -> Copy:
     order = sorted(source.tables, key=lambda key: TABLE_ORDER.index(key) if key in TABLE_ORDER else -1)
     writer.fill(copy, {key: source.tables[key] for key in order}, ())
     writer.comments += BLOCKS_HEADING
-    copy["blocks"] = AoT([table for block in source.blocks if (table := writer.block(block, study.factors))])
+    copy["blocks"] = AoT(
+        [table for block in source.blocks if (table := writer.block(block, study.factors | study.counterbalance))]
+    )
     parts = [HEADING + copy.as_string(), writer.comments, *writer.last_comments]
     if "wording" not in source.tables:
         defaults = "".join(f"# {tomlkit.dumps({key: text})}" for key, text in Wording())
@@ -64,7 +78,7 @@ class _Writer:
         self.last_comments = [layout.comments_above[()] for layout in self._current]
 
     def block(self, block: WrittenBlock, factors: Factors) -> Table | None:
-        """The `when` of an include goes to each block that it brought, and its comments to the first."""
+        """The `when` and `each` of an include go to each block that it brought, and its comments to the first."""
         [document], path = block.location.documents, block.location.path
         self._current = [self._layouts[document.name]]
         if "include" in block.keys:
@@ -72,7 +86,8 @@ class _Writer:
             return None
         wanted = levels_wanted(block.conditions, factors)
         when = {factor: levels[0] if len(levels) == 1 else levels for factor, levels in wanted.items()}
-        return self._table(({"when": when} if when else {}) | block.keys, path)
+        placing = ({"each": block.each[0]} if block.each else {}) | ({"when": when} if when else {})
+        return self._table(placing | block.keys, path)
 
     def fill(self, table: Container | Table, values: dict[str, Any], path: KeyPath) -> None:
         for key, value in values.items():

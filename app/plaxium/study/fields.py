@@ -1,6 +1,6 @@
 """Value types and limits that the tables of a study file share."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
@@ -14,8 +14,18 @@ class Section(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
+    @classmethod
+    def kind_for(cls, keys: Any) -> type["Section"]:
+        """The class that reads these keys, where one of them chooses among several."""
+        return cls
 
-def _as_list(value: Any) -> Any:
+    def changed(self, **keys: Any) -> Self:
+        """Unlike `model_copy`, it leaves behind what was cached for the old values."""
+        fields = {key: self.__dict__[key] for key in type(self).model_fields}
+        return cast(Self, type(self).model_construct(set(self.model_fields_set), **fields | keys))
+
+
+def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -26,6 +36,6 @@ Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, ma
 Markdown = Annotated[str, StringConstraints(max_length=30_000)]
 Seconds = Annotated[float, Field(ge=0, le=MAX_WAIT_S)]
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT)]
-Pictures = Annotated[tuple[Label, ...], BeforeValidator(_as_list), Field(max_length=200)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list), Field(min_length=1, max_length=200)]
-Spellings = Annotated[tuple[Label, ...], BeforeValidator(_as_list), Field(max_length=50)]
+Pictures = Annotated[tuple[Label, ...], BeforeValidator(as_list), Field(max_length=200)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(as_list), Field(min_length=1, max_length=200)]
+Spellings = Annotated[tuple[Label, ...], BeforeValidator(as_list), Field(max_length=50)]

@@ -50,15 +50,15 @@ _laid_out: dict[int, StudyLayout] = {}  # by id(), since a study cannot be hashe
 def lay_out(study: Study) -> StudyLayout:
     if id(study) not in _laid_out:
         sizes = defaultdict(set)
-        for item in study.items.values():
+        for _, item in study.items_in_every_look:
             for picture in item.pictures:
                 sizes[study.pictures[picture]].add(item.diameter_cm)
         diameters = {picture: size for picture, (size, *others) in sizes.items() if size and not others}
-        widths = [item.diameter_cm or 1 for item in study.items.values()]
+        widths = [item.diameter_cm or 1 for _, item in study.items_in_every_look]
         for cell in study.cells:
             shown = {block.population for block in cell.blocks if block.population}
             widths += [_place(cell.populations[name], study.items).width_cm for name in shown]
-        _laid_out[id(study)] = StudyLayout(study.items, max(widths), diameters)
+        _laid_out[id(study)] = StudyLayout(study.items, max(widths, default=1), diameters)
         weakref.finalize(study, _laid_out.pop, id(study), None)
     return _laid_out[id(study)]
 

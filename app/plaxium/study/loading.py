@@ -1,18 +1,28 @@
 """From a study file to a resolved, checked study."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path, PurePath
+from typing import Any
 
 from plaxium import folders
 from plaxium.study import checks
-from plaxium.study.cells import expand_cells
+from plaxium.study.cells import MAX_CELLS, expand_cells, for_cell
 from plaxium.study.document import Location
 from plaxium.study.files import Files, StudyFiles, in_folder, shipped_studies
+from plaxium.study.flow_checks import score_problems
 from plaxium.study.pictures import MAX_TOTAL_BYTES, prepared, stored_name
 from plaxium.study.problems import MOST_PROBLEMS_SHOWN, StudyError, refuse, suggest, validated
-from plaxium.study.schema import Outline, Study
-from plaxium.study.source import read_source
+from plaxium.study.schema import Materials, Outline, Study
+from plaxium.study.source import Source, read_source, varying_by
+from plaxium.study.tables import TrialTable, is_written_out, read_trial_table
+
+# What a cover story can change in a task. The model and the analysis see none of it.
+_ITEM_LOOK = {"__all__": {"label", "pictures", "mirror", "alt", "diameter_cm"}}
+_LOOK: Any = {"tasks": {"__all__": {"items": _ITEM_LOOK, "captions": True, "scale": {"low", "high", "labels"}}}}
 
 
 @dataclass(frozen=True)
@@ -44,24 +54,58 @@ def resolve_study(file_name: str, own_files: Files) -> LoadedStudy:
     source = read_source(file_name, files)
     if not source.tables and not source.blocks:
         raise StudyError([f"{source.location}: the file is empty. Begin with a copy of another study."])
-    shared = {key: value for key, value in source.tables.items() if key != "populations"}
-    outline = validated(Outline, shared, source.location, ["blocks", "populations"], checks.MISPLACED)
-    refuse(checks.outline_problems(outline, source.location))
-    cells = expand_cells(source, outline)
-    names, pictures = _read_pictures(dict(_pictures_used(source.location, outline, cells)), files)
-    fields = {key: getattr(outline, key) for key in Outline.model_fields}
+    materials = _read_materials(source)
+    cells = expand_cells(source, materials, partial(_read_table, files))
+    names, pictures = _read_pictures(dict(_pictures_used(source.location, materials, cells)), files)
+    fields = {key: getattr(materials, key) for key in Materials.model_fields}
     study = Study(**fields, name=PurePath(file_name).stem, cells=tuple(cell for cell, _ in cells), pictures=names)
     refuse(checks.column_problems(study, source.location, cells))
+    refuse(score_problems(study, source.location))
     return LoadedStudy(study, pictures, {document.name: document.text for document in source.documents})
 
 
-def _pictures_used(top: Location, outline: Outline, cells: list[checks.LocatedCell]) -> Iterator[tuple[str, Location]]:
-    for name, item in outline.items.items():
-        location = top.at("tasks", outline.task_of[name], "items", name, "pictures")
+def _read_materials(source: Source) -> Materials:
+    top, shared = source.location, {key: value for key, value in source.tables.items() if key != "populations"}
+
+    def outline_with(tasks: Any, location: Location) -> Outline:
+        outline = validated(Outline, shared | {"tasks": tasks}, location, ["blocks", "populations"], checks.MISPLACED)
+        refuse(checks.outline_problems(outline, location))
+        return outline
+
+    tasks, varying = shared.get("tasks", {}), varying_by(shared.get("tasks"))
+    outline, looks = outline_with({} if varying else tasks, top), dict[str, Outline]()
+    factors = outline.factors | outline.counterbalance
+    named = {factor: levels for factor, levels in factors.items() if factor in varying}
+    if math.prod(map(len, named.values())) > MAX_CELLS:
+        raise StudyError([f"{top.at('tasks')}: the tasks can take at most {MAX_CELLS} forms."])
+    for row in product(*named.values()) if varying else ():
+        levels = dict(zip(named, row, strict=True))
+        looks[" ".join(row)] = outline_with(for_cell(tasks, levels, factors, top.at("tasks")), top.in_cell(levels))
+    outline = next(iter(looks.values()), outline)
+    if len({look.model_dump_json(include={"tasks"}, exclude=_LOOK) for look in looks.values()}) > 1:
+        can_vary = "an item's label, pictures, mirror, alt and diameter_cm, the captions and the scale's words"
+        raise StudyError([f"{top.at('tasks')}: a task must be the same in every cell, but for {can_vary}."])
+    fields = {key: getattr(outline, key) for key in Outline.model_fields}
+    return Materials(**fields, look_factors=tuple(named), looks={key: look.tasks for key, look in looks.items()})
+
+
+def _read_table(files: StudyFiles, name: str, location: Location) -> TrialTable:
+    if is_written_out(name):
+        return read_trial_table(f"{location}, the table", name.encode())
+    if (content := files.read(name)) is None:
+        raise StudyError([f"{location}: the table `{name:.200}` was not found. {files.advice_for(name[:200])}"])
+    return read_trial_table(name, content)
+
+
+def _pictures_used(
+    top: Location, materials: Materials, cells: list[checks.LocatedCell]
+) -> Iterator[tuple[str, Location]]:
+    for name, item in materials.items_in_every_look:
+        location = top.at("tasks", materials.task_of[name], "items", name, "pictures")
         yield from ((picture, location) for picture in item.pictures)
     for cell in cells:
         for block, location in cell.blocks:
-            yield from ((picture, location.at("pictures")) for picture in block.pictures)
+            yield from product(block.picture_names(materials), [location.at("pictures")])
 
 
 def _read_pictures(used: dict[str, Location], files: StudyFiles) -> tuple[dict[str, str], dict[str, bytes]]:

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import random
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
+from plaxium.spreadsheet import as_text
+from plaxium.study.fields import as_list
+from plaxium.study.quoting import quoted_name
+from plaxium.study.scoring import Memory, comparison, tallied
 from plaxium.study.tasks import Item, Task
 
 if TYPE_CHECKING:
     from plaxium.study.blocks import Block
+    from plaxium.study.blocks.base import Response
+    from plaxium.study.responses import Asked
     from plaxium.study.schema import Cell, Study
+    from plaxium.study.tables import Trial
 
 ItemStatus = Literal["positive", "negative", "unknown"]
 T = TypeVar("T")
@@ -39,44 +48,55 @@ class Plan:
     steps: tuple[Step, ...]
     draws: dict[int, tuple[Draw, ...]]  # by block
     option_orders: dict[int, tuple[tuple[int, ...], ...]]  # by block, then question
+    # By block: the index of each trial that was dealt, and a random number from which its own orders follow.
+    trials: dict[int, tuple[tuple[int, int], ...]] = field(default_factory=dict)
 
     def first_step_of(self, block: int) -> int:
-        return next(index for index, step in enumerate(self.steps) if step.block == block)
+        return bisect_left(self.steps, block, key=attrgetter("block"))
+
+    def first_step_after(self, block: int) -> int:
+        return self.first_step_of(block + 1)
 
 
 class Planner:
     """Each block in turn adds its steps, and whatever it settles at random."""
 
-    def __init__(self, study: Study, seed: int) -> None:
-        self._study, self._rng = study, random.Random(seed)
-        self._decks: dict[str, list[tuple[int, bool]]] = defaultdict(list)
+    def __init__(self, study: Study, cell: Cell, seed: int, hand: int) -> None:
+        self.study, self._cell, self._rng = study, cell, random.Random(seed)
+        self.hand = hand  # People with the hands 0, 1, 2 and so on cover a table evenly between them.
+        self._trials: dict[int, tuple[tuple[int, int], ...]] = {}
+        self._decks: dict[object, list[tuple[int, bool]]] = defaultdict(list)
         self._block = 0
         self._steps: list[Step] = []
         self._draws: dict[int, tuple[Draw, ...]] = {}
         self._option_orders: dict[int, tuple[tuple[int, ...], ...]] = {}
 
-    def plan(self, cell: Cell) -> Plan:
-        for index, block in enumerate(cell.blocks):
+    def plan(self) -> Plan:
+        for index, block in enumerate(self._cell.blocks):
             self._block = index
             block.add_steps(self)
-        return Plan(tuple(self._steps), self._draws, self._option_orders)
+        return Plan(tuple(self._steps), self._draws, self._option_orders, self._trials)
 
     def add_step(self, kind: str, draw: int = 0) -> None:
         self._steps.append(Step(kind, self._block, draw))
 
     def draw(self, shown: Iterable[tuple[str, ItemStatus | None]], shuffle: bool) -> None:
-        self._draws[self._block] = self._ordered([self._with_picture(*one) for one in shown], shuffle)
+        self._draws[self._block] = self.ordered([self._with_picture(*one) for one in shown], shuffle)
+
+    def deal(self, trials: Iterable[int]) -> None:
+        self._trials[self._block] = tuple((index, self._rng.getrandbits(30)) for index in trials)
 
     def order_options(self, questions: Iterable[tuple[int, bool]]) -> None:
         """For each question: its number of options, and whether to shuffle them."""
-        self._option_orders[self._block] = tuple(self._ordered(range(count), shuffle) for count, shuffle in questions)
+        self._option_orders[self._block] = tuple(self.ordered(range(count), shuffle) for count, shuffle in questions)
 
-    def _ordered(self, things: Sequence[T], shuffle: bool) -> tuple[T, ...]:
+    def ordered(self, things: Sequence[T], shuffle: bool) -> tuple[T, ...]:
         return tuple(self._rng.sample(things, len(things)) if shuffle else things)
 
     def _with_picture(self, name: str, status: ItemStatus | None) -> Draw:
         """No picture of an item comes twice until all of them have been used."""
-        item, deck = self._study.items[name], self._decks[name]
+        item = self.study.task_as_shown(self.study.task_of[name], self._cell, self._block).items[name]
+        deck = self._decks[name, item.pictures]
         if not deck:
             sides = (False, True) if item.mirror else (False,)
             deck += [(picture, side) for picture in range(len(item.pictures) or 1) for side in sides]
@@ -84,8 +104,8 @@ class Planner:
         return Draw(name, status, *deck.pop())
 
 
-def make_plan(study: Study, cell: Cell, seed: int) -> Plan:
-    return Planner(study, seed).plan(cell)
+def make_plan(study: Study, cell: Cell, seed: int, hand: int = 0) -> Plan:
+    return Planner(study, cell, seed, hand).plan()
 
 
 class Card(NamedTuple):
@@ -106,7 +126,7 @@ class Moment:
     cell: Cell
     plan: Plan
     cursor: int
-    earlier: tuple[dict[str, Any], ...] = ()  # the values answered so far in this block, if it `remembers` them
+    memory: Memory = field(default_factory=Memory)
     can_reread: bool = False  # whether a quiz offers its instructions again
 
     @cached_property
@@ -127,22 +147,88 @@ class Moment:
         done = sum(block.progress_weight for block in self.cell.blocks[: self.step.block])
         return (done + self.block.progress_at(self.step)) / self.study.longest_progress
 
-    def task(self, draw: Draw) -> Task:
-        return self.study.tasks[self.study.task_of[draw.item]]
+    @cached_property
+    def trial(self) -> Trial | None:
+        return self.block.trial_at(self)
 
-    def card(self, draw: Draw, captioned: bool = True) -> Card:
-        item = self.study.items[draw.item]
-        caption = getattr(self.task(draw).captions, draw.status) if draw.status and captioned else None
+    @property
+    def trial_number(self) -> int | None:
+        return self.trial and self.study.trial_numbers[self.trial.key]
+
+    @cached_property
+    def asked(self) -> Sequence[Asked]:
+        return self.block.asked_at(self)
+
+    @property
+    def note(self) -> Any:
+        """What its block has `noted`."""
+        return self.memory.notes.get(str(self.step.block))
+
+    def quote(self, name: str) -> str | None:
+        """What {{name}} stands for here."""
+        if not self.is_past_end and self.trial and name in self.trial.row:
+            return self.trial.row[name]
+        if name not in self.study.recalled:
+            return None
+        given = as_list(self.memory.recall(name, self.study.scores))
+        return ", ".join(as_text(round(one, 2) if isinstance(one, float) else one) for one in given)
+
+    @property
+    def is_past_end(self) -> bool:
+        return self.cursor == len(self.plan.steps)
+
+    @property
+    def ending(self) -> Literal["finished", "screened_out"] | None:
+        return "finished" if self.is_past_end else self.block.ends_as
+
+    def after(self, response: Response) -> Moment:
+        """Where this answer leads, past any blocks whose `show_if` does not hold."""
+        memory = self._remembering(response)
+        cursor = self.block.next_cursor(self if memory is self.memory else replace(self, memory=memory), response)
+        while cursor < len(self.plan.steps) and (index := self.plan.steps[cursor].block) != self.step.block:
+            tests = map(comparison, self.cell.blocks[index].show_if)
+            if all(test.holds(memory.recall(test.name, self.study.scores)) for test in tests):
+                break
+            cursor, memory = (
+                self.plan.first_step_after(index),
+                replace(memory, skipped=sorted({*memory.skipped, index})),
+            )
+        return Moment(self.study, self.cell, self.plan, cursor, memory, self.can_reread)
+
+    def _remembering(self, response: Response) -> Memory:
+        memory, study = self.memory, self.study
+        if (note := self.block.noted(self, response)) is not None:
+            memory = replace(memory, notes=memory.notes | {str(self.step.block): note})
+        if not (response.value and (study.recalled or study.scores)):
+            return memory
+        given, answers = [(one.question, response.value[one.question.name]) for one in self.asked], dict(memory.answers)
+        for question, value in given:
+            cells = dict.fromkeys(question.columns) if value is None else question.cells(value)
+            named = {quoted_name(name): cell for name, cell in (cells | {question.name: value}).items()}
+            answers |= {name: cell for name, cell in named.items() if name in study.recalled}
+        return replace(memory, answers=answers, tallies=tallied(study.scores, memory.tallies, self.block.name, given))
+
+    def task(self, draw: Draw, block: int | None = None) -> Task:
+        """As it looks in this block, or in an earlier one."""
+        index = self.step.block if block is None else block
+        return self.study.task_as_shown(self.study.task_of[draw.item], self.cell, index)
+
+    def card(self, draw: Draw, captioned: bool = True, block: int | None = None) -> Card:
+        task = self.task(draw, block)
+        item = task.items[draw.item]
+        caption = getattr(task.captions, draw.status) if draw.status and captioned else None
         picture = item.pictures[draw.picture] if item.pictures else None
         return Card(item, picture, draw.mirrored, draw.status if caption else None, caption)
 
     def sample_so_far(self) -> list[Card]:
-        """Everything drawn up to now in the task of the latest sample."""
-        step, cards = self.step, defaultdict[str, list[Card]](list)
-        for index, block in enumerate(self.cell.blocks[: step.block + 1]):
-            if block.is_evidence:
-                draws = self.plan.draws[index]
-                task = self.study.task_of[draws[0].item]
-                seen = draws[: step.draw] if index == step.block else draws
-                cards[task] += [self.card(draw, block.shows_captions) for draw in seen]
-        return cards[task]
+        """The evidence up to now, in the task of the latest sample."""
+        here, blocks = self.step.block, self.cell.blocks
+        shown = (at for at in range(here, -1, -1) if blocks[at].is_evidence and at not in self.memory.skipped)
+        if (latest := next(shown, None)) is None:
+            return []
+        task = blocks[latest].evidence_task(self.study)
+        return [
+            self.card(draw, block.shows_captions, at)
+            for at, block in self.cell.evidence_before(here + 1, task, self.study, here, self.memory.skipped)
+            for draw in block.draws_seen(self, at)
+        ]

@@ -14,7 +14,8 @@ import numpy as np
 from plaxium.errors import Refused
 from plaxium.study.blocks import Block
 from plaxium.study.problems import StudyError, suggest
-from plaxium.study.schema import Cell, Study
+from plaxium.study.schema import Cell, Probe, Study
+from plaxium.study.tables import Evidence, Trial
 from plaxium.study.tasks import Scale, Task
 from plaxium.text import spell_out
 from plaxium_model import Condition, Frame, ModelError, Sample
@@ -24,15 +25,21 @@ from plaxium_model.people import Raters
 
 @dataclass(frozen=True)
 class RatedCondition:
-    """One rate block of one cell. `items`, `positions` and `probes` run in parallel."""
+    """The probes of one cell that share a block, a measure, their levels and their evidence.
+
+    `items`, `positions` and `probes` run in parallel. Where nothing is predicted, `condition` is None.
+    """
 
     cell: int
+    block: int
     task: str
+    measure: str
+    scale: Scale
     levels: dict[str, str]  # between and within participants
     items: tuple[str, ...]
     positions: tuple[int, ...]
     probes: tuple[int, ...]
-    condition: Condition
+    condition: Condition | None
 
     @property
     def name(self) -> str:
@@ -45,19 +52,32 @@ class RatedCondition:
 
 def rated_conditions(study: Study) -> list[RatedCondition]:
     return [
-        RatedCondition(
-            number,
-            task := study.task_of[block.rated_items[0]],
-            cell.levels | block.within_levels,
-            block.rated_items,
-            tuple(int(study.items[item].position) for item in block.rated_items),
-            tuple(study.probes[study.probe(block, item)] for item in block.rated_items),
-            _condition(study, task, cell, cell.blocks[:index]),
-        )
+        rated
         for number, cell in enumerate(study.cells)
-        for index, block in enumerate(cell.blocks)
-        if block.rated_items
+        for index in range(len(cell.blocks))
+        for rated in _conditions_of(study, number, index)
     ]
+
+
+def _conditions_of(study: Study, number: int, index: int) -> Iterator[RatedCondition]:
+    cell, groups = study.cells[number], dict[Any, list[tuple[Probe, Trial]]]()
+    for probe, trial, _ in study.probes_in(cell.blocks[index]):
+        groups.setdefault((probe.task, probe.measure, trial.within, trial.evidence), []).append((probe, trial))
+    predicted = next((name for question in cell.blocks[index].asks(study) for name in question.scales), None)
+    for (task, measure, within, evidence), group in groups.items():
+        is_predicted = task in study.modelled_tasks and measure == predicted
+        yield RatedCondition(
+            number,
+            index,
+            task,
+            measure,
+            study.measures[task, measure],
+            cell.levels | dict(within),
+            tuple(probe.item for probe, _ in group),
+            tuple(int(trial.position or 0) for _, trial in group),
+            tuple(study.probes[probe] for probe, _ in group),
+            _condition(study, task, cell, index, evidence) if is_predicted else None,
+        )
 
 
 def parameters_in_words(task: Task) -> str:
@@ -65,7 +85,7 @@ def parameters_in_words(task: Task) -> str:
 
 
 def check_tasks(study: Study) -> None:
-    for name, task in study.tasks.items():
+    for name, task in study.modelled_tasks.items():
         if problems := [f"{study.name}.toml, [tasks.{name}]: {problem}" for problem in _task_problems(task)]:
             raise StudyError(problems)
 
@@ -87,7 +107,8 @@ def predict_study(study: Study, within_s: float = math.inf) -> list[list[float]]
     try:
         for rated in rated_conditions(study):
             is_late = rated.task in begun and time.thread_time() > deadline
-            predictions.append([] if is_late else rated.at_probes(predict(rated.task, rated.condition)))
+            condition = None if is_late else rated.condition
+            predictions.append(rated.at_probes(predict(rated.task, condition)) if condition else [])
             begun.add(rated.task)
     except ModelError as error:
         raise StudyError([f"{study.name}.toml: the model cannot predict this design. {error}"]) from error
@@ -98,7 +119,8 @@ def by_name(study: Study, prediction: Sequence[Sequence[float]]) -> dict[str, di
     """The result of `predict_study` as a run stores it: by condition, then by item."""
     named: dict[str, dict[str, float]] = {}
     for rated, probabilities in zip(rated_conditions(study), prediction, strict=True):
-        named.setdefault(rated.name, {}).update(zip(rated.items, probabilities, strict=True))
+        if rated.condition:
+            named.setdefault(rated.name, {}).update(zip(rated.items, probabilities, strict=True))
     return named
 
 
@@ -106,8 +128,16 @@ def on_scale(probabilities: Sequence[float], scale: Scale) -> list[float]:
     return [scale.min + probability * scale.span for probability in probabilities]
 
 
-def _condition(study: Study, task: str, cell: Cell, earlier: tuple[Block, ...]) -> Condition:
-    samples = _samples(study, task, earlier)
+def _condition(study: Study, task: str, cell: Cell, index: int, own: Evidence | None) -> Condition | None:
+    """None where people reach the block with different evidence."""
+    size, earlier = study.tasks[task].positions, cell.blocks[:index]
+    shown = tuple(block for _, block in cell.evidence_before(index, task, study))
+    if own:
+        samples: tuple[Sample, ...] = (Sample(own.frame, *(_by_position(Counter(at), size) for at in own[1:])),)
+    elif any(block.show_if not in ((), cell.blocks[index].show_if) or not block.observations for block in shown):
+        return None
+    else:
+        samples = _samples(study, task, shown)
     base_rates, parameters = _base_rate(study, task, cell, earlier, samples), study.tasks[task].parameters
     # Only a model that uses base rates has these settings.
     alphas = {at: parameters.get(f"alpha_{standing}") for at, standing in base_rates.items()}
@@ -172,11 +202,20 @@ class SimulatedPeople:
     def __init__(self, study: Study, prediction: Sequence[Sequence[float]]) -> None:
         self._shape = len(study.cells), len(study.probes)
         self._cells: list[tuple[list[int], Raters, list[int]]] = []
-        conditions = list(zip(rated_conditions(study), map(np.array, prediction), strict=True))
+        conditions = list(
+            zip(
+                rated_conditions(study),
+                (
+                    np.array(own or [0.5] * len(r.items))
+                    for r, own in zip(rated_conditions(study), prediction, strict=True)
+                ),
+                strict=True,
+            )
+        )
         for cell in range(len(study.cells)):
-            own = [(rated, study.tasks[rated.task].scale, means) for rated, means in conditions if rated.cell == cell]
+            own = [(rated, rated.scale, means) for rated, means in conditions if rated.cell == cell]
             probes = [probe for rated, _, _ in own for probe in rated.probes]
-            raters = Raters([means for _, _, means in own], [scale.span for _, scale, _ in own])
+            raters = Raters([means for _, _, means in own], [scale.steps for _, scale, _ in own])
             self._cells.append((probes, raters, [scale.min for _, scale, means in own for _ in means]))
 
     def ratings(self, per_cell: int, rng: np.random.Generator) -> Array:

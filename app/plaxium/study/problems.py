@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from itertools import islice
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from plaxium.errors import Refused
 from plaxium.study.document import Location
+from plaxium.study.fields import Section
 
 TableT = TypeVar("TableT", bound=BaseModel)
 
@@ -84,22 +85,27 @@ def validated(
     holders = {detail["loc"][:end] for detail in details for end in range(len(detail["loc"]))}
     raise StudyError(
         f"{location if isinstance(location, str) else location.at(*detail['loc'])}: "
-        + _explain(table, detail, other_keys, misplaced or {})
+        + _explain(table, data, detail, other_keys, misplaced or {})
         for detail in details
         if not (detail["type"] == "missing" and detail["loc"][:-1] in misspelt)
         and not (detail["type"] == "too_short" and detail["loc"] in holders)
     )
 
 
-def _explain(table: type[BaseModel], detail: ErrorDetails, other_keys: Iterable[str], advice: Mapping[str, str]) -> str:
+def _explain(
+    table: type[BaseModel], data: Any, detail: ErrorDetails, other_keys: Iterable[str], advice: Mapping[str, str]
+) -> str:
     location, kind, given = [part for part in detail["loc"] if part != "[key]"], detail["type"], detail["input"]
     path = ".".join(str(part + 1) if isinstance(part, int) else part[:60] for part in location)
     if kind == "extra_forbidden":
         key = str(location[-1])
-        keys = [*_table_at(table, location[:-1]).model_fields, *(other_keys if len(location) == 1 else ())]
+        fields = _table_at(table, data, location[:-1]).model_fields
+        keys = [*(name for name, field in fields.items() if field.repr), *(other_keys if len(location) == 1 else ())]
         return f"`{path}` is not a key here: {advice.get(key) or suggest(key, keys)}"
+    if kind == "worded":
+        return f"`{'.'.join(filter(None, [path, detail['ctx'].get('key')]))}` {detail['msg']}"
     if isinstance(given, dict) and any(str(key).startswith("by_") for key in given):
-        return f"`{path}` must be the same in every cell. Only blocks and populations can use by_FACTOR."
+        return f"`{path}` must be the same in every cell. Only blocks, tasks and populations can use by_FACTOR."
     if kind == "string_pattern_mismatch":
         wanted = "a code such as en or pt-BR" if path == "language" else "letters, digits and _ only, with no spaces"
         return f"`{path}` should be {wanted}, not {given!r:.60}."
@@ -114,13 +120,20 @@ def _explain(table: type[BaseModel], detail: ErrorDetails, other_keys: Iterable[
     return f"`{path}` {message.partition(' ')[2]} (it is {given!r:.60})."
 
 
-def _table_at(table: type[BaseModel], location: list[int | str]) -> type[BaseModel]:
-    """The table that a path of keys leads to. Each field that holds tables holds one kind."""
+def _table_at(table: Any, data: Any, location: list[int | str]) -> type[BaseModel]:
+    """The table that a path of keys leads to. Each field that holds tables holds one kind, or its subclasses."""
     parts = iter(location)
     for key in parts:
-        held: Any = table.model_fields[str(key)].annotation
-        if get_args(held):  # a list or a table of tables: the next part is a position or a name
-            next(parts, None)
-            held = next(kind for kind in get_args(held) if isinstance(kind, type) and issubclass(kind, BaseModel))
-        table = held
-    return table
+        table, data = table.model_fields[str(key)].annotation, data.get(key)
+        if get_origin(table) in (tuple, dict):  # the next part is a position or a name
+            data = data[next(parts)]
+        table = next(_tables_in(table))
+        table = table.kind_for(data) if issubclass(table, Section) else table
+    return table  # type: ignore[no-any-return]
+
+
+def _tables_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for inner in get_args(annotation):
+        yield from _tables_in(inner)

@@ -1,17 +1,23 @@
 """A resolved study: includes read, and the blocks of every cell written out. A run stores exactly this."""
 
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Annotated, NamedTuple
 
 from pydantic import Field, StringConstraints
 
-from plaxium.study.blocks import AnyBlock, Block, SurveyQuestion
+from plaxium.spreadsheet import plain_name
+from plaxium.study.blocks import AnyBlock, Block
 from plaxium.study.fields import Label, Line, Markdown, Name, Names, Section, Spellings
-from plaxium.study.tasks import Item, Population, Task
+from plaxium.study.quoting import quoted_in
+from plaxium.study.responses import Question
+from plaxium.study.scoring import Score, comparison
+from plaxium.study.tables import Levels, Trial, TrialKey, TrialTable
+from plaxium.study.tasks import Item, Population, Scale, Task
 from plaxium.study.wording import Wording
 
 # Of a stored study. Renaming or removing a key needs the next number, and a migration that rewrites stored studies.
-FORMAT = 2
+FORMAT = 3
 
 
 class Consent(Section):
@@ -36,7 +42,9 @@ class Outline(Section):
     minutes: Annotated[float, Field(gt=0, le=600)] = 8
     published: Name | None = None
     factors: Annotated[dict[Name, Names], Field(max_length=6)] = Field(default_factory=dict)
-    tasks: Annotated[dict[Name, Task], Field(min_length=1, max_length=10)]
+    counterbalance: Annotated[dict[Name, Names], Field(max_length=4)] = Field(default_factory=dict)
+    tasks: Annotated[dict[Name, Task], Field(max_length=10)] = Field(default_factory=dict)
+    scores: Annotated[dict[Name, Score], Field(max_length=50)] = Field(default_factory=dict)
     consent: Consent
     debrief: Debrief = Debrief()
     wording: Wording = Wording()
@@ -51,49 +59,157 @@ class Outline(Section):
         """Item name to task name."""
         return {item: name for name, task in self.tasks.items() for item in task.items}
 
+    @cached_property
+    def modelled_tasks(self) -> dict[str, Task]:
+        return {name: task for name, task in self.tasks.items() if task.has_model}
+
+    def levels_of(self, factor: str) -> tuple[str, ...]:
+        return (self.factors | self.counterbalance)[factor]
+
+
+class Materials(Outline):
+    """With what the blocks draw on. `tasks` has the look of each factor's first level."""
+
+    tables: dict[str, TrialTable] = Field(default_factory=dict)
+    look_factors: tuple[str, ...] = ()  # those by which the tasks' words and pictures vary
+    looks: dict[str, dict[str, Task]] = Field(default_factory=dict)  # by their levels, with spaces between
+
+    def task_as_shown(self, name: str, cell: "Cell", block: int) -> Task:
+        if not self.looks:
+            return self.tasks[name]
+        levels = cell.levels | cell.blocks[block].round
+        return self.looks[" ".join(levels.get(by) or self.levels_of(by)[0] for by in self.look_factors)][name]
+
+    @cached_property
+    def items_in_every_look(self) -> list[tuple[str, Item]]:
+        looks = self.looks.values() or [self.tasks]
+        return [named for tasks in looks for task in tasks.values() for named in task.items.items()]
+
 
 class Cell(Section):
+    """One combination of the levels between participants, in one of its counterbalanced orders."""
+
     levels: dict[str, str]
+    orders: dict[str, str] = Field(default_factory=dict)  # such as {"frame_order": "property then category"}
     populations: dict[str, Population]
     blocks: tuple[Annotated[AnyBlock, Field(discriminator="kind")], ...]
 
     @property
     def label(self) -> str:
-        return ", ".join(self.levels.values()) or "everyone"
+        orders = (f"list {order}" if name.endswith("_list") else order for name, order in self.orders.items())
+        return ", ".join([*self.levels.values(), *orders]) or "everyone"
 
     @cached_property
-    def survey_questions(self) -> dict[str, SurveyQuestion]:
+    def survey_questions(self) -> dict[str, Question]:
         """As this cell is asked them."""
         return {q.name: q for block in self.blocks for q in block.survey_questions}
 
-    def index_of(self, block_name: str) -> int:
-        return [block.name for block in self.blocks].index(block_name)
+    def index_of(self, block_name: str, before: int) -> int:
+        """The nearest, since `each` repeats a block with its name."""
+        return next(index for index in range(before - 1, -1, -1) if self.blocks[index].name == block_name)
+
+    def evidence_before(
+        self, end: int, task: str | None, outline: Outline, at: int | None = None, skipped: Collection[int] = ()
+    ) -> list[tuple[int, Block]]:
+        """The task's samples that stand at the block `at`, which is `end` unless given.
+
+        They count from the last reset. Those of another round do not count.
+        """
+        standing: list[tuple[int, Block]] = []
+        now = self.blocks[end if at is None else at].round
+        for index, block in enumerate(self.blocks[:end]):
+            counts = block.is_evidence and index not in skipped and block.evidence_task(outline) == task
+            if counts and all(now.get(factor, level) == level for factor, level in block.round.items()):
+                standing = [*([] if block.resets_evidence else standing), (index, block)]
+        return standing
 
 
 class Probe(NamedTuple):
-    """One rating that a participant gives: an item, under the levels of any within-participant factors."""
+    """One number that a trial gives for analysis: a rating, or another of its questions' measures."""
 
     task: str
-    within: tuple[tuple[str, str], ...]
+    within: Levels
     item: str
+    measure: str = "rating"
 
 
-class Study(Outline):
+class Study(Materials):
     name: str
     cells: tuple[Cell, ...]
     pictures: dict[str, str]  # the name in the file -> the stored name, which is a digest of the content
 
-    def probe(self, block: Block, item: str) -> Probe:
-        return Probe(self.task_of[item], tuple(sorted(block.within_levels.items())), item)
+    @cached_property
+    def distinct_blocks(self) -> list[Block]:
+        """In the order in which they first stand. Of those with the same trials, only the first."""
+        found: dict[object, Block] = {}
+        for block in (block for cell in self.cells for block in cell.blocks):
+            found.setdefault(id(block.trials(self)) if block.table_name else id(block), block)
+        return list(found.values())
+
+    @cached_property
+    def trial_numbers(self) -> dict[TrialKey, int]:
+        """Every trial of every cell. Stored answers use these numbers, so the order must never change."""
+        distinct = dict.fromkeys(trial.key for block in self.distinct_blocks for trial in block.trials(self))
+        return {key: number for number, key in enumerate(distinct)}
+
+    def trials_in(self, cell: int) -> dict[int, tuple[Block, Trial]]:
+        """By number. Two cells can show one trial with different words."""
+        if cell not in self._trials_by_cell:
+            own = ((block, trial) for block in self.cells[cell].blocks for trial in block.trials(self))
+            self._trials_by_cell[cell] = {self.trial_numbers[trial.key]: (block, trial) for block, trial in own}
+        return self._trials_by_cell[cell]
+
+    @cached_property
+    def _trials_by_cell(self) -> dict[int, dict[int, tuple[Block, Trial]]]:
+        return {}
+
+    def probes_in(self, block: Block) -> Iterator[tuple[Probe, Trial, Scale]]:
+        """Fillers have none."""
+        questions = block.asks(self)
+        for trial in block.trials(self):
+            for question in () if trial.is_filler else questions:
+                for name, scale in question.form_for(trial.row).measures.items():
+                    yield Probe(trial.task, trial.within, trial.item, name), trial, scale
 
     def probes_of(self, cell: Cell) -> list[Probe]:
-        return [self.probe(block, item) for block in cell.blocks for item in block.rated_items]
+        return [probe for block in cell.blocks for probe, _, _ in self.probes_in(block)]
+
+    @cached_property
+    def _scales_by_probe(self) -> dict[Probe, Scale]:
+        return {probe: scale for block in self.distinct_blocks for probe, _, scale in self.probes_in(block)}
 
     @cached_property
     def probes(self) -> dict[Probe, int]:
         """Every probe of every cell, numbered. Stored ratings use these numbers, so the order must never change."""
-        distinct = dict.fromkeys(probe for cell in self.cells for probe in self.probes_of(cell))
-        return {probe: number for number, probe in enumerate(distinct)}
+        return {probe: number for number, probe in enumerate(self._scales_by_probe)}
+
+    @cached_property
+    def probes_by_trial(self) -> dict[int | None, dict[str, int]]:
+        """For a trial's number, the number of each of its probes, by measure."""
+        found: dict[int | None, dict[str, int]] = {}
+        for (task, within, item, measure), number in self.probes.items():
+            found.setdefault(self.trial_numbers[TrialKey(task, within, item)], {})[measure] = number
+        return found
+
+    @cached_property
+    def measures(self) -> dict[tuple[str, str], Scale]:
+        """By task and name. The ends have words only where every trial has the same."""
+        found: dict[tuple[str, str], Scale] = {}
+        for probe, scale in self._scales_by_probe.items():
+            if (first := found.setdefault((probe.task, probe.measure), scale)).low != scale.low and first.low:
+                found[probe.task, probe.measure] = first.changed(low="", high="", labels=())
+        return found
+
+    @cached_property
+    def recalled(self) -> set[str]:
+        """The answers and scores that something later quotes or compares, as `plain_name` writes them."""
+        wanted, known = set(quoted_in(self.debrief.text)), set(self.scores)
+        for block in self.distinct_blocks:
+            quoting = [block.quotes, *(question.quotes for question in block.asks(self))]
+            wanted |= {name for quotes in quoting for names in quotes.values() for name in names}
+            wanted |= {comparison(text).name for text in block.show_if}
+            known |= {name for question in block.asks(self) for name in (question.name, *question.columns)}
+        return set(map(plain_name, wanted)) & set(map(plain_name, known))
 
     @cached_property
     def longest_progress(self) -> int:
@@ -101,33 +217,19 @@ class Study(Outline):
 
     @cached_property
     def within_factors(self) -> dict[str, tuple[str, ...]]:
-        pairs = dict.fromkeys(pair for probe in self.probes for pair in probe.within)
-        return {factor: tuple(level for name, level in pairs if name == factor) for factor, _ in pairs}
+        pairs = dict.fromkeys(pair for key in self.trial_numbers for pair in key.within)
+        return {factor: tuple(level for name, level in pairs if name == factor) for factor in dict(pairs.keys())}
 
     @cached_property
-    def question_versions(self) -> dict[str, dict[SurveyQuestion, list[Cell]]]:
+    def question_versions(self) -> dict[str, list[tuple[Question, list[Cell]]]]:
         """By name: each form that a survey question takes, and the cells that are asked it in that form."""
-        versions: dict[str, dict[SurveyQuestion, list[Cell]]] = {}
+        versions: dict[str, dict[str, tuple[Question, list[Cell]]]] = {}
         for cell in self.cells:
             for name, question in cell.survey_questions.items():
-                versions.setdefault(name, {}).setdefault(question, []).append(cell)
-        return versions
+                versions.setdefault(name, {}).setdefault(question.model_dump_json(), (question, []))[1].append(cell)
+        return {name: list(forms.values()) for name, forms in versions.items()}
 
     @cached_property
-    def survey_questions(self) -> dict[str, SurveyQuestion]:
-        """Each as one question that allows the answers of every cell."""
-        return {name: _widest(list(versions)) for name, versions in self.question_versions.items()}
-
-
-def _widest(versions: list[SurveyQuestion]) -> SurveyQuestion:
-    kinds = {version.answer for version in versions}
-    numbers = [version for version in versions if version.answer == "number"] or versions
-    widest = {
-        "text": " / ".join(dict.fromkeys(version.text for version in versions)),
-        "answer": next(kind for kind in ("paragraph", "text", "number", "choice") if kind in kinds),
-        "options": tuple(dict.fromkeys(option for version in versions for option in version.options)),
-        "min": min(version.min for version in numbers),
-        "max": max(version.max for version in numbers),
-        "required": all(version.required for version in versions),
-    }
-    return versions[0].model_copy(update=widest)
+    def survey_questions(self) -> dict[str, Question]:
+        """Each in the form of the first cell that is asked it. `Cell.survey_questions` has the others."""
+        return {name: versions[0][0] for name, versions in self.question_versions.items()}

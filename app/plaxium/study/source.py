@@ -56,12 +56,17 @@ class WrittenBlock:
     location: Location
     keys: dict[str, Any]
     conditions: Conditions  # the `when` of each include that led to it, and its own
+    each: tuple[Any, Location] | None = None  # its own, or that of an include that led to it
 
     @cached_property
     def varies_by(self) -> set[str]:
         """The factors that its `by_FACTOR` keys name."""
-        keys = {str(path[-1]) for path, _ in _values(self.keys, ()) if path}
-        return {key.removeprefix("by_") for key in keys if key.startswith("by_")}
+        return varying_by(self.keys)
+
+
+def varying_by(table: Any) -> set[str]:
+    keys = {str(path[-1]) for path, _ in _values(table, ()) if path}
+    return {key.removeprefix("by_") for key in keys if key.startswith("by_")}
 
 
 @dataclass
@@ -84,11 +89,13 @@ def read_source(file_name: str, files: StudyFiles) -> Source:
     content = files.read(file_name)
     if content is None:
         raise StudyError([f"{file_name} was not found."])
-    source.tables = _read_into(source, (read_document(file_name, content),), (), files)
+    source.tables = _read_into(source, (read_document(file_name, content),), None, files)
     return source
 
 
-def _read_into(source: Source, chain: tuple[Document, ...], outer: Conditions, files: StudyFiles) -> dict[str, Any]:
+def _read_into(
+    source: Source, chain: tuple[Document, ...], outer: WrittenBlock | None, files: StudyFiles
+) -> dict[str, Any]:
     """Appends the blocks of the last file in `chain` and returns its other tables, laid over those it includes."""
     document = chain[-1]
     source.documents.append(document)
@@ -104,21 +111,30 @@ def _read_into(source: Source, chain: tuple[Document, ...], outer: Conditions, f
         title = block.get("title")
         named = f" (“{shorten(title[:99], 40, placeholder='…')}”)" if isinstance(title, str) else ""
         location = Location((document,), ("blocks", index), f"block {index + 1}{named}")
-        conditions = (*outer, (block["when"], location.at("when"))) if "when" in block else outer
-        written = WrittenBlock(location, {key: value for key, value in block.items() if key != "when"}, conditions)
+        conditions, each = (outer.conditions, outer.each) if outer else ((), None)
+        if "when" in block:
+            conditions = (*conditions, (block["when"], location.at("when")))
+        if "each" in block and each:
+            raise StudyError([f"{location.at('each')}: the include that brings this block has `each` already."])
+        keys = {key: value for key, value in block.items() if key not in ("when", "each")}
+        written = WrittenBlock(
+            location, keys, conditions, (block["each"], location.at("each")) if "each" in block else each
+        )
         source.blocks.append(written)
         if len(source.blocks) > MAX_BLOCKS:
             raise StudyError([f"{location}: a study can have at most {MAX_BLOCKS} blocks."])
         if "include" in block:
             part = _included(source, written, chain, files)
-            included = _laid_over(included, _read_into(source, (*chain, part), conditions, files))
+            included = _laid_over(included, _read_into(source, (*chain, part), written, files))
     return dict(_laid_over(included, tables))
 
 
 def _included(source: Source, block: WrittenBlock, chain: tuple[Document, ...], files: StudyFiles) -> Document:
     name, location = block.keys["include"], block.location.at("include")
     if not isinstance(name, str) or len(name) > 200 or len(block.keys) > 1:
-        raise StudyError([f"{location}: `include` takes a file name in quotes, and no other key but `when`."])
+        raise StudyError(
+            [f"{location}: `include` takes a file name in quotes, and no other key but `when` and `each`."]
+        )
     names = [document.name for document in chain]
     if comparable(name) in map(comparable, names):
         raise StudyError([f"{location}: the includes go round in a loop: {' → '.join((*names, name))}."])

@@ -16,7 +16,7 @@ from plaxium.text import counted, spell_out
 
 PREDICTING_S = 1.0
 
-Predicted = Iterator[tuple[RatedCondition, Sequence[float]]]
+Predicted = list[tuple[RatedCondition, Sequence[float]]]
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ def check_design(study: Study) -> DesignSummary:
 
 
 def summarise_design(study: Study, prediction: Sequence[Sequence[float]]) -> DesignSummary:
-    predicted = zip(rated_conditions(study), prediction, strict=True)
+    predicted = list(zip(rated_conditions(study), prediction, strict=True))
     cells = [
         CellSummary(
             spell_out(cell.levels) or cell.label,
             2 + len(make_plan(study, cell, 0).steps) - sum(block.can_be_failed for block in cell.blocks),
-            list(_stages(study, cell, predicted)),
+            list(_stages(study, cell, [one for one in predicted if one[0].cell == number])),
         )
-        for cell in study.cells
+        for number, cell in enumerate(study.cells)
     ]
     facts = [
         *(f"Between participants: {name} ({', '.join(levels)})" for name, levels in study.factors.items()),
@@ -57,6 +57,8 @@ def summarise_design(study: Study, prediction: Sequence[Sequence[float]]) -> Des
 
 
 def _task(name: str, task: Task) -> str:
+    if not task.has_model:
+        return f"Task {name}: no model."
     model = f"{task.predictor.label}, {task.positions} positions, {parameters_in_words(task)}"
     return f"Task {name}: rated from {task.scale.min} to {task.scale.max}. {model}. {task.model_note}".strip()
 
@@ -67,8 +69,9 @@ def _stages(study: Study, cell: Cell, predicted: Predicted) -> Iterator[Stage]:
         if are_pages:
             yield Stage(counted(len(blocks), "page"), tuple(_populations(cell, blocks)))
         for block in blocks:
+            own = [one for one in predicted if cell.blocks[one[0].block] is block and one[0].condition]
             for stage in block.stages():
-                yield stage._replace(details=_prediction(study, *next(predicted))) if block.rated_items else stage
+                yield stage._replace(details=_prediction(study, *own[0])) if own else stage
 
 
 def _populations(cell: Cell, blocks: Iterable[Block]) -> Iterator[str]:

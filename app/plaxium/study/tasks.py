@@ -1,12 +1,21 @@
 """A task: the things that participants see and rate, the scale they use, and the model that predicts them."""
 
-from typing import Annotated, Literal
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 from pydantic_core import PydanticKnownError
 
+from plaxium.spreadsheet import plain_name
 from plaxium.study.fields import MAX_POSITIONS, Count, Label, Line, Name, Names, Pictures, Section
 from plaxium_model import FRAMES_MODEL, MODELS, Model
+
+MAX_SCALE_POINTS = 41
+NO_MODEL = "none"
+
+ScaleEnd = Annotated[float, Field(ge=-1e6, le=1e6), AfterValidator(lambda end: int(end) if end.is_integer() else end)]
 
 
 class Item(Section):
@@ -19,18 +28,54 @@ class Item(Section):
 
 
 class Scale(Section):
-    min: Annotated[int, Field(ge=-100, le=100)] = 1
-    max: Annotated[int, Field(ge=-100, le=100)] = 10
+    """Within Plaxium, one with a `step` of 0 takes any number between its ends."""
+
+    min: ScaleEnd = 1
+    max: ScaleEnd = 10
+    step: Annotated[float, Field(ge=0.001)] = 1
     low: Line = ""
     high: Line = ""
+    labels: Annotated[tuple[Line, ...], Field(max_length=MAX_SCALE_POINTS)] = ()  # one for each point
 
     @property
-    def points(self) -> range:
-        return range(self.min, self.max + 1)
-
-    @property
-    def span(self) -> int:
+    def span(self) -> float:
         return self.max - self.min
+
+    @property
+    def steps(self) -> int:
+        return round(self.span / self.step)
+
+    @cached_property
+    def points(self) -> tuple[float, ...]:
+        return tuple(self.nearest(self.min + step * self.step) for step in range(self.steps + 1))
+
+    def nearest(self, number: float) -> float:
+        """The point that is closest. A whole one is an int, so that it is written as participants saw it."""
+        number = min(max(number, self.min), self.max)
+        if self.step:
+            number = round(self.min + self.step * round((number - self.min) / self.step), 9)
+        return int(number) if float(number).is_integer() else number
+
+    def point_at(self, number: float) -> float | None:
+        return point if math.isfinite(number) and abs((point := self.nearest(number)) - number) < 1e-6 else None
+
+    def around(self, numbers: Iterable[float]) -> list[float]:
+        """Its ends, and the points at and beside these numbers."""
+        gap = self.step or 1e-6
+        return [self.min, self.max, *(self.nearest(number + side) for number in numbers for side in (-gap, 0, gap))]
+
+    def faults(self, most_points: int = MAX_SCALE_POINTS) -> Iterator[str]:
+        if not 1 <= self.steps < most_points:
+            yield f"needs `min` below `max`, and at most {most_points:,} points"
+        elif self.point_at(self.max) is None or abs(self.steps * self.step - self.span) > 1e-6:
+            yield f"cannot get from {self.min:g} to {self.max:g} in steps of {self.step:g}"
+        elif self.labels and len(self.labels) != self.steps + 1:
+            yield f"has {self.steps + 1} points, and needs as many `labels`, not {len(self.labels)}"
+
+    def in_words(self) -> str:
+        ends = ((self.min, self.low or "".join(self.labels[:1])), (self.max, self.high or "".join(self.labels[-1:])))
+        low, high = (f"{end:.15g} ({word})" if word else f"{end:.15g}" for end, word in ends)
+        return f"from {low} to {high}" + f" in steps of {self.step:g}" * (self.step not in (0, 1))
 
 
 class Captions(Section):
@@ -46,17 +91,48 @@ class Task(Section):
     model_note: Line = ""
     scale: Scale = Scale()
     captions: Captions = Captions()
-    items: Annotated[dict[Name, Item], Field(min_length=1, max_length=500)]
+    items: Annotated[dict[Name, Item], Field(max_length=500)] = Field(default_factory=dict)
+
+    @property
+    def has_model(self) -> bool:
+        return self.model != NO_MODEL
 
     @property
     def predictor(self) -> Model:
         return MODELS[self.model]
 
+    @cached_property
+    def known_names(self) -> dict[str, float]:
+        """The position of everything that a table can name: its items, by name or label, and its model's own."""
+        of_model = {name: float(at) for at, name in enumerate(self.predictor.items or (), 1)}
+        labels = {item.label: item.position for item in self.items.values() if item.label}
+        return of_model | labels | {name: item.position for name, item in self.items.items()}
+
+    @cached_property
+    def _positions(self) -> dict[str, float]:
+        numbers = {str(at): float(at) for at in range(1, self.positions + 1)}
+        return numbers | {plain_name(name): at for name, at in self.known_names.items()}
+
+    def position_of(self, name: str) -> float:
+        """0 for a name that it does not know."""
+        return self._positions.get(plain_name(name), 0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_order_without_a_model(cls, keys: Any) -> Any:
+        if not isinstance(keys, dict) or keys.get("model") != NO_MODEL or not isinstance(keys.get("items"), dict):
+            return keys
+        items = {
+            name: {"position": min(at, MAX_POSITIONS), **item} if isinstance(item, dict) else item
+            for at, (name, item) in enumerate(keys["items"].items(), 1)
+        }
+        return {"positions": MAX_POSITIONS, **keys, "items": items}
+
     @field_validator("model")
     @classmethod
     def _known(cls, name: str) -> str:
-        if name not in MODELS:
-            raise PydanticKnownError("literal_error", {"expected": ", ".join(map(repr, MODELS))})
+        if name not in (*MODELS, NO_MODEL):
+            raise PydanticKnownError("literal_error", {"expected": ", ".join(map(repr, [*MODELS, NO_MODEL]))})
         return name
 
     @field_validator("parameters")

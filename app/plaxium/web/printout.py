@@ -95,7 +95,7 @@ def stored_fields(study: Study) -> list[StoredField]:
     survey = (
         f"Their answer to “{q.text}” ({q.name}; {_ANSWERS[q.answer]}; {'required' if q.required else 'optional'})"
         for versions in study.question_versions.values()
-        for q in versions
+        for q, _ in versions
     )
     return [
         *(StoredField(what, "survey_answers.turn survey_answers.value") for what in dict.fromkeys(survey)),

@@ -1,14 +1,13 @@
 """Every screen that a study can show, in order. Nothing here reads or writes the database."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 from plaxium.runs.recruiter import Exit, Outcome
 from plaxium.study.plan import Moment, make_plan
 from plaxium.study.schema import Cell
+from plaxium.study.scoring import Memory
 from plaxium.web.participant.rendering import Screen, Screens
 
 SEED = 0  # one of the random orders, and always the same one
@@ -49,19 +48,18 @@ def shared_slides(screens: Screens) -> list[Slide]:
 
 def _moments(screens: Screens, cell: Cell) -> Iterator[Moment]:
     plan = make_plan(screens.study, cell, SEED)
-    earlier: dict[int, tuple[dict[str, Any], ...]] = defaultdict(tuple)
-    for cursor, step in enumerate(plan.steps):
-        yield (moment := Moment(screens.study, cell, plan, cursor, earlier[step.block]))
-        block = moment.block
-        if block.remembers and (value := block.read(moment, block.simulated_answer(moment, ())).value):
-            earlier[step.block] += (value,)
+    memory = Memory()
+    for cursor in range(len(plan.steps)):
+        yield (moment := Moment(screens.study, cell, plan, cursor, memory))
+        memory = moment.after(moment.block.read(moment, moment.block.simulated_answer(moment, ()))).memory
+        memory = replace(memory, skipped=[])
 
 
 def _slide(screens: Screens, moment: Moment) -> Slide:
     block = moment.block
     label, *notes = block.slide(moment)
-    if block.blank_s:
-        notes.append(f"Blank for {block.blank_s:g} s first.")
+    if blank_s := block.blank_before_s(moment.step):
+        notes.append(f"Blank for {blank_s:g} s first.")
     if wait_s := block.wait_before_answer_s(moment.step):
         notes.append(f"Can be answered after {wait_s:g} s.")
     return Slide(label, " ".join(filter(None, notes)), partial(screens.step, moment))

@@ -13,7 +13,7 @@ from plaxium.runs.flags import FLAGS
 from plaxium.runs.run import RunSource
 from plaxium.runs.visit import ParticipantStatus
 from plaxium.spreadsheet import Row, from_cell, is_number, plain_name
-from plaxium.study.blocks import SurveyQuestion
+from plaxium.study.responses import Question
 
 # Yes/no, and Excel's TRUE/FALSE, in the languages in which it translates them.
 _PAIRS = """
@@ -163,7 +163,7 @@ class PersonReader:
         self._standing, self._is_own = StandingReader(headings), is_own_export(table)
         self.sources: set[str] = set()
         self._survey = [
-            (question, Choices(study, table, column, question.options))
+            (question, Choices(study, table, column, getattr(question, "options", ())))
             for name, question in study.survey_questions.items()
             if (column := headings.optional(name)) is not None
         ]
@@ -195,7 +195,7 @@ class PersonReader:
         return NewParticipant(
             label=self._label_in(row),
             cell=self._cells[tuple(factor.read(row) for factor in self._factors)],
-            ratings=[None] * len(self._study.probes),
+            trials=[],
             survey={name: given for name, given in survey.items() if given is not None},
             status=standing.status,
             simulated=standing.source == "simulated",
@@ -203,7 +203,7 @@ class PersonReader:
             excluded=standing.excluded,
         )
 
-    def _survey_answer(self, question: SurveyQuestion, choices: Choices, row: Row) -> Any:
+    def _survey_answer(self, question: Question, choices: Choices, row: Row) -> Any:
         """Kept as it was typed where it does not fit the question: no result rests on it."""
         text = row.text(choices.column)
         if question.answer == "number" and is_number(text):

@@ -30,7 +30,9 @@ class RatingReader:
             raise Refused(f"The file has more than {MAX_RATINGS:,} ratings. Split it into several runs.")
         self._table, self._columns = table, columns
         self._stored = _parse_scale(scale) if scale and scale.lower() != AS_DISPLAYED else None
-        self._shown = [study.tasks[probe.task].scale.points for probe in study.probes]
+        self._shown = [
+            range(int(s.min), int(s.max) + 1) for s in (study.measures[p.task, p.measure] for p in study.probes)
+        ]
         self._numbers: dict[str, float] = {}
         self._given: dict[range, set[int]] = {shown: set() for shown in self._shown}
         for shown in self._shown:

@@ -14,6 +14,7 @@ from plaxium.errors import Refused
 from plaxium.runs.advance import MAX_RT_MS
 from plaxium.runs.bulk import NewParticipant, store_run
 from plaxium.runs.launch import NewRun
+from plaxium.runs.outcome import Answered
 from plaxium.runs.run import Run, RunSource
 from plaxium.spreadsheet import Row, Table, plain_name, read_table
 from plaxium.store.database import Database
@@ -42,7 +43,7 @@ class Reader:
         incomplete = [
             record
             for record in records
-            if record.status == "finished" and any(record.ratings[probe] is None for probe in self._rated[record.cell])
+            if record.status == "finished" and len(record.trials) < len(self._rated[record.cell])
         ]
         for record in incomplete:
             record.status = "active"
@@ -106,11 +107,11 @@ class Reader:
             probe = Probe(study.task_of[item], tuple((f, within[f].read(row)) for f in factors_of[item]), item)
             if (number := study.probes.get(probe)) is None:
                 raise Refused(f"{table.locate(row, items.column)}: nobody in {study.name} rates {probe_name(probe)}.")
-            if record.ratings[number] is not None:
+            if any(one.trial == number for one in record.trials):
                 raise Refused(f"{table.locate(row, items.column)}: {label} has rated {probe_name(probe)} already.")
             self._put(record, number, ratings.read(row, rating_at, number), row, rating_at)
-            if rt_at is not None and not is_missing(row.text(rt_at)):
-                record.rt_ms[number] = self._rt_ms(row, rt_at)
+            if rt_at is not None and not is_missing(row.text(rt_at)) and not unrated:
+                record.trials[-1] = record.trials[-1]._replace(rt_ms=self._rt_ms(row, rt_at))
         records = [record for _, record in known.values()]
         _tell_apart(records)
         self._check_coding(ratings)
@@ -125,7 +126,8 @@ class Reader:
         if rating is not None and probe not in self._rated[record.cell]:
             cell, name = self._study.cells[record.cell].label, probe_name(list(self._study.probes)[probe])
             raise Refused(f"{self._table.locate(row, column)}: the cell “{cell}” does not rate {name}.")
-        record.ratings[probe] = rating
+        if rating is not None:
+            record.trials.append(Answered(probe, {"rating": rating}))
 
     def _rt_ms(self, row: Row, column: int) -> int:
         if not 0 <= (rt_ms := self._table.number(row, column)) <= MAX_RT_MS:
@@ -169,7 +171,7 @@ def import_run(
     _require_study(table, loaded.study.name)
     reader = Reader(loaded.study, table, scale)
     records = reader.read(stage(progress, 10, 30))
-    ratings = sum(len(record.ratings) - record.ratings.count(None) for record in records)
+    ratings = sum(len(record.trials) for record in records)
     simulated = sum(record.simulated for record in records)
     per_cell = max(Counter(record.cell for record in records).values())
     new = NewRun(name, per_cell, _source(reader.people.sources))

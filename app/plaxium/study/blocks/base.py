@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+
+from pydantic import Field
 
 from plaxium.study.document import Location
 from plaxium.study.fields import Label, Line, Markdown, Name, Pictures, Seconds, Section
-from plaxium.study.plan import ItemStatus, Moment, Planner, Step
+from plaxium.study.plan import Draw, ItemStatus, Moment, Planner, Step
 from plaxium.study.problems import first_problems, suggest
+from plaxium.study.quoting import Lookup, quotes_of, with_values
+from plaxium.study.responses import Asked, BadAnswer, PostedForm, Question
+from plaxium.study.scoring import Comparisons
+from plaxium.study.tables import Trial
 from plaxium_model import Frame
 
 if TYPE_CHECKING:
-    from plaxium.study.blocks.survey import SurveyQuestion
-    from plaxium.study.schema import Cell, Outline
+    from plaxium.study.schema import Cell, Materials, Outline
 
-PostedForm = Mapping[str, str]
 Template = tuple[str, dict[str, Any]]  # the name of a file in templates/participant, and its values
-
-
-class BadAnswer(Exception):
-    """The message is for the participant, in the study's wording."""
 
 
 class Observation(NamedTuple):
@@ -34,9 +35,9 @@ class Observation(NamedTuple):
 class Response:
     """What is stored of an answer."""
 
-    probe: int | None = None
-    rating: int | None = None
-    value: dict[str, Any] | None = None
+    trial: int | None = None  # its number in the study
+    value: dict[str, Any] | None = None  # for a screen of questions, by their names
+    details: dict[str, Any] | None = field(default=None, compare=False)  # how they were shown and answered
 
 
 class Stage(NamedTuple):
@@ -46,11 +47,21 @@ class Stage(NamedTuple):
     details: tuple[str, ...] = ()
 
 
+class Placing(NamedTuple):
+    """What a cell settles for a block."""
+
+    materials: Materials
+    location: Location
+    levels: Mapping[str, str]  # between participants, and of its round
+    round: dict[str, str]
+    list_numbers: Mapping[str, int]  # from 0, for each factor that is rotated in a Latin square
+
+
 @dataclass(frozen=True)
 class Surroundings:
     """Where a block stands, for its checks."""
 
-    outline: Outline
+    outline: Materials
     cell: Cell
     earlier: Sequence[Block]
     location: Location
@@ -81,16 +92,68 @@ class Block(Section):
     button: Label | None = None
     wait_s: Seconds = 0
     blank_s: Seconds = 0
+    show_if: Comparisons = ()
+    # Where `each` repeats it, the levels of this time round. A field with repr=False is Plaxium's own, and no key.
+    round: dict[str, str] = Field(default_factory=dict, repr=False)
+
+    can_quote: ClassVar[tuple[str, ...]] = ("title", "text", "alt", "button")  # the keys that may hold {{placeholders}}
+
+    @cached_property
+    def quotes(self) -> dict[str, list[str]]:
+        return quotes_of(self, self.can_quote)
+
+    def filled(self, lookup: Lookup) -> Self:
+        """As it is shown. Markdown is filled in only once it is HTML, so that what is put in stays text."""
+        return with_values(self, [key for key in self.quotes if not key.endswith("text")], lookup)
+
+    @property
+    def table_name(self) -> str | None:
+        """Its key in `Materials.tables`."""
+        return None
+
+    def placed(self, placing: Placing) -> Self:
+        """As it stands in one cell. Raises StudyError."""
+        return self.changed(round=placing.round) if placing.round else self
 
     # What it adds to the design. The rest of Plaxium asks these, and never which kind a block is.
 
+    step_kind: ClassVar[str] = ""  # of its screens of questions
     is_instruction: ClassVar[bool] = False  # it stores nothing, so a failed quiz can show it again
     is_evidence: ClassVar[bool] = False
+    is_task: ClassVar[bool] = False  # it shows evidence or runs trials
     can_be_failed: ClassVar[bool] = False
+    ends_as: ClassVar[Literal["screened_out"] | None] = None  # the status of whoever reaches it, if it ends the visit
+
+    def trials(self, materials: Materials) -> Sequence[Trial]:
+        """All that anyone in its cell can get."""
+        return ()
+
+    def asks(self, materials: Materials) -> Sequence[Question]:
+        return ()
+
+    def picture_names(self, materials: Materials, dealt: Iterable[int] | None = None) -> Iterable[str]:
+        """Apart from those of items. `dealt` limits them to one person's trials."""
+        return self.pictures
+
+    @property
+    def resets_evidence(self) -> bool:
+        return False
+
+    @property
+    def deals_hands(self) -> bool:
+        """Whether each person gets a part of its trials, which depends on `Planner.hand`."""
+        return False
 
     @property
     def observations(self) -> dict[Observation, int]:
         return {}
+
+    def evidence_task(self, outline: Outline) -> str | None:
+        return next((outline.task_of.get(one.item) for one in self.observations), None)
+
+    def draws_seen(self, moment: Moment, index: int) -> Sequence[Draw]:
+        """Of its evidence, by this moment. `index` is its own number in the cell."""
+        return moment.plan.draws[index][: moment.step.draw if index == moment.step.block else None]
 
     @property
     def shows_captions(self) -> bool:
@@ -98,6 +161,7 @@ class Block(Section):
 
     @property
     def rated_items(self) -> tuple[str, ...]:
+        """Those of its task's items that it shows as cards to rate."""
         return ()
 
     @property
@@ -105,12 +169,8 @@ class Block(Section):
         return {}
 
     @property
-    def survey_questions(self) -> tuple[SurveyQuestion, ...]:
+    def survey_questions(self) -> tuple[Question, ...]:
         return ()
-
-    @property
-    def is_task(self) -> bool:
-        return self.is_evidence or bool(self.rated_items)
 
     def problems(self, around: Surroundings) -> Iterable[str]:
         """Why a participant could not complete it, or how it contradicts the rest of its cell."""
@@ -131,10 +191,18 @@ class Block(Section):
     def wait_before_answer_s(self, step: Step) -> float:
         return self.wait_s
 
-    @property
-    def remembers(self) -> bool:
-        """Whether its screens depend on its earlier answers, which are then in `Moment.earlier`."""
-        return False
+    def blank_before_s(self, step: Step) -> float:
+        return self.blank_s
+
+    def trial_at(self, moment: Moment) -> Trial | None:
+        return None
+
+    def asked_at(self, moment: Moment) -> Sequence[Asked]:
+        return ()
+
+    def noted(self, moment: Moment, response: Response) -> Any:
+        """What it keeps of its answers so far, which is `Moment.note` from now on. It must be small, and fit JSON."""
+        return None
 
     def read(self, moment: Moment, form: PostedForm) -> Response:
         """Raises BadAnswer."""
@@ -144,6 +212,7 @@ class Block(Section):
         return False
 
     def next_cursor(self, moment: Moment, response: Response) -> int:
+        """`moment` already has the note of this response."""
         return moment.cursor + 1
 
     @property

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
-from plaxium.study.blocks.base import Block, PostedForm, Surroundings, Template
+from plaxium.study.blocks.base import Block, Surroundings, Template
 from plaxium.study.plan import Moment
+from plaxium.study.responses import PostedForm
 
 if TYPE_CHECKING:
     from plaxium.study.schema import Cell

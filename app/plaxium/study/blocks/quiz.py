@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
-from plaxium.study.blocks.base import BadAnswer, Block, PostedForm, Response, Stage, Surroundings, Template
+from plaxium.study.blocks.base import Block, Response, Stage, Surroundings, Template
 from plaxium.study.fields import Label, Line, Markdown, Name, Seconds, Section
 from plaxium.study.plan import Moment, Planner, Step
 from plaxium.study.problems import repeats, suggest
+from plaxium.study.responses import BadAnswer, PostedForm
 
 if TYPE_CHECKING:
     from plaxium.study.schema import Outline
@@ -52,7 +53,9 @@ class QuizBlock(Block):
         if self.back_to not in names:
             advice = suggest(self.back_to, filter(None, names))
             yield f"{at}: `back_to` must be the `name` of an earlier block: {advice}"
-        elif not all(block.is_instruction for block in around.earlier[names.index(self.back_to) :]):
+        elif not all(
+            block.is_instruction for block in around.earlier[around.cell.index_of(self.back_to, len(names)) :]
+        ):
             yield f"{at}: only pages can stand between `back_to` and its quiz, since a failed quiz shows them again."
 
     def add_steps(self, planner: Planner) -> None:
@@ -67,7 +70,7 @@ class QuizBlock(Block):
         return "quiz", {"orders": moment.plan.option_orders[moment.step.block], "instructions": pages}
 
     def _instructions(self, moment: Moment) -> list[tuple[Block, str]]:
-        cell, start = moment.cell, moment.cell.index_of(self.back_to)
+        cell, start = moment.cell, moment.cell.index_of(self.back_to, moment.step.block)
         first, *later = cell.blocks[start : moment.step.block]
         return [(first, first.full_text(cell, start)), *((page, page.text) for page in later)]
 
@@ -93,7 +96,7 @@ class QuizBlock(Block):
 
     def next_cursor(self, moment: Moment, response: Response) -> int:
         if moment.step.kind == "quiz_failed":
-            return moment.plan.first_step_of(moment.cell.index_of(self.back_to))
+            return moment.plan.first_step_of(moment.cell.index_of(self.back_to, moment.step.block))
         return moment.cursor + (1 if self.is_failure(response) else 2)  # a pass skips the failure screen
 
     def simulated_answer(self, moment: Moment, ratings: Sequence[float]) -> dict[str, str]:
@@ -105,7 +108,7 @@ class QuizBlock(Block):
     def slide(self, moment: Moment) -> tuple[str, str]:
         if moment.step.kind == "quiz":
             return super().slide(moment)[0], f"Right answers: {'; '.join(q.right_option for q in self.questions)}."
-        back = moment.cell.blocks[moment.cell.index_of(self.back_to)]
+        back = moment.cell.blocks[moment.cell.index_of(self.back_to, moment.step.block)]
         return "Quiz failed", f"Only after a wrong answer. It leads back to “{back.title or back.name}”."
 
     def answer_lines(self, value: dict[str, Any]) -> Iterable[dict[str, Any]]:

@@ -1,24 +1,58 @@
-"""Ratings of some items, one to a screen, given the evidence so far."""
+"""Trials that each show one of a task's items, and ask for a rating on the task's scale."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from functools import lru_cache
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from plaxium.study.blocks.base import Block, PostedForm, Response, Stage, Surroundings, Template, one_of
+from plaxium.study.blocks.asking import AskingBlock
+from plaxium.study.blocks.base import Stage, Surroundings, Template
 from plaxium.study.fields import Name, Names
 from plaxium.study.plan import Moment, Planner, Step
+from plaxium.study.responses import PostedForm, Question
+from plaxium.study.responses.scale import ScaleQuestion
+from plaxium.study.tables import Trial
+from plaxium.study.tasks import Scale
 from plaxium.text import counted, spell_out
 
+if TYPE_CHECKING:
+    from plaxium.study.schema import Materials
 
-class RateBlock(Block):
+
+@lru_cache(maxsize=256)
+def _rating(scale: Scale, display: Literal["buttons", "radio"]) -> tuple[Question]:
+    keys = {key: getattr(scale, key) for key in Scale.model_fields}
+    return (ScaleQuestion.model_construct(answer="scale", name="rating", required=True, display=display, **keys),)
+
+
+class RateBlock(AskingBlock):
     kind: Literal["rate"]
     items: Names
     within: dict[Name, Name] = Field(default_factory=dict)
     response: Literal["buttons", "radio"] = "buttons"
     shuffle: bool = True
     show_sample: bool = False
+
+    step_kind = "rating"
+    is_task = True
+
+    def trials(self, materials: "Materials") -> list[Trial]:
+        return [self._trial(materials, item) for item in self.items]
+
+    def trial_at(self, moment: Moment) -> Trial:
+        return self._trial(moment.study, moment.draws[moment.step.draw].item)
+
+    def _trial(self, materials: "Materials", item: str) -> Trial:
+        task, within = materials.task_of[item], tuple(sorted(self.within.items()))
+        return Trial(task, within, item, position=materials.items[item].position)
+
+    def asks(self, materials: "Materials") -> Sequence[Question]:
+        return _rating(materials.tasks[materials.task_of[self.items[0]]].scale, self.response)
+
+    def questions_at(self, moment: Moment) -> Sequence[Question]:
+        return _rating(moment.task(moment.draws[0]).scale, self.response)
 
     @property
     def rated_items(self) -> tuple[str, ...]:
@@ -39,9 +73,9 @@ class RateBlock(Block):
                 yield f"{at}: the item {item} is rated, so its position must be a whole number."
         if (label := (around.cell.levels | self.within).get("sample_size", "")).isdecimal():
             task, seen = outline.task_of[self.items[0]], Counter[str]()
-            for block in around.earlier:
+            for _, block in around.cell.evidence_before(len(around.earlier), task, outline):
                 for one, count in block.observations.items():
-                    seen[one.status] += count * (outline.task_of.get(one.item) == task)
+                    seen[one.status] += count
             if int(label) not in (seen.total(), seen["positive"]):
                 fault = (
                     f"these ratings would be labelled sample_size {label}, but {seen.total()} draws come before them"
@@ -51,19 +85,11 @@ class RateBlock(Block):
     def add_steps(self, planner: Planner) -> None:
         planner.draw(((item, None) for item in self.items), self.shuffle)
         for number in range(len(self.items)):
-            planner.add_step("rating", number)
+            self.add_trial_steps(planner, number)
 
     def template(self, moment: Moment, typed: PostedForm) -> Template:
-        probe = moment.draws[moment.step.draw]
-        cards = moment.sample_so_far() if self.show_sample else []
-        return "rating", {"probe": moment.card(probe), "scale": moment.task(probe).scale, "cards": cards}
-
-    def read(self, moment: Moment, form: PostedForm) -> Response:
-        scale = moment.task(moment.draws[moment.step.draw]).scale
-        return Response(probe=self._probe_number(moment), rating=one_of(scale.points, form.get("rating"), moment))
-
-    def _probe_number(self, moment: Moment) -> int:
-        return moment.study.probes[moment.study.probe(self, moment.draws[moment.step.draw].item)]
+        probe, cards = moment.card(moment.draws[moment.step.draw]), moment.sample_so_far() if self.show_sample else []
+        return "rating", {"probe": probe, "questions": moment.asked, "typed": typed, "cards": cards}
 
     @property
     def progress_weight(self) -> int:
@@ -71,9 +97,6 @@ class RateBlock(Block):
 
     def progress_at(self, step: Step) -> int:
         return step.draw
-
-    def simulated_answer(self, moment: Moment, ratings: Sequence[float]) -> dict[str, str]:
-        return {"rating": str(int(ratings[self._probe_number(moment)]))}
 
     def stages(self) -> Iterator[Stage]:
         yield Stage(", ".join(filter(None, [counted(len(self.items), "rating"), spell_out(self.within)])))

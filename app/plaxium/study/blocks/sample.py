@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
-from plaxium.study.blocks.base import Block, Observation, PostedForm, Response, Stage, Surroundings, Template, one_of
+from plaxium.study.blocks.base import Block, Observation, Response, Stage, Surroundings, Template, one_of
 from plaxium.study.fields import MAX_COUNT, Count, Label, Markdown, Name, Section
 from plaxium.study.plan import Card, ItemStatus, Moment, Planner
+from plaxium.study.responses import PostedForm
 from plaxium_model import Frame
 
 if TYPE_CHECKING:
@@ -30,8 +31,15 @@ class SampleBlock(Block):
     boxes: Annotated[int, Field(ge=1, le=MAX_COUNT)] = 50
     reveal_button: Label | None = None
     last_text: Markdown | None = None
+    reset: bool = False
 
     is_evidence = True
+    is_task = True
+    can_quote = (*Block.can_quote, "last_text")
+
+    @property
+    def resets_evidence(self) -> bool:
+        return self.reset
 
     @cached_property
     def observations(self) -> dict[Observation, int]:
@@ -100,9 +108,9 @@ class SampleBlock(Block):
             return card._replace(item=None, picture=None, mirrored=False)
         return card._replace(status=None, caption=None)
 
-    @property
-    def remembers(self) -> bool:
-        return self.display == "boxes"
+    def noted(self, moment: Moment, response: Response) -> list[int] | None:
+        """The boxes that are open."""
+        return [*(moment.note or ()), response.value["box"]] if response.value and "box" in response.value else None
 
     def read(self, moment: Moment, form: PostedForm) -> Response:
         if moment.step.kind == "reveal" or moment.step.draw == len(moment.draws):
@@ -150,4 +158,4 @@ class SampleBlock(Block):
 
 
 def _opened(moment: Moment) -> set[int]:
-    return {value["box"] for value in moment.earlier}
+    return set(moment.note or ())

@@ -40,9 +40,11 @@ def add_routes(app: Flask, db: Database) -> None:
     @app.get("/p/<token>/pictures")
     def pictures_of_one_person(token: str) -> Response:
         visit = (find_visit(db, token) if token.isprintable() else None) or abort(404)
-        study = visit.run.study
-        drawn = [(study.items[d.item].pictures, d.picture) for draws in visit.plan.draws.values() for d in draws]
-        return _picture_list(study, _illustrations(study, visit.cell) | {own[index] for own, index in drawn if own})
+        study, cell, moment = visit.run.study, visit.cell, visit.moment
+        drawn = {moment.card(draw, block=at).picture for at, draws in visit.plan.draws.items() for draw in draws}
+        for at, dealt in visit.plan.trials.items():
+            drawn.update(cell.blocks[at].picture_names(study, [index for index, _ in dealt]))
+        return _picture_list(study, _illustrations(study, cell) | set(filter(None, drawn)))
 
     @app.get("/static/<path:name>")
     def static_file(name: str) -> Response:
@@ -64,7 +66,8 @@ def _illustrations(study: Study, cell: Cell) -> set[str]:
     """The pictures that everyone in the cell sees, whatever is drawn for them."""
     populations = {block.population for block in cell.blocks if block.population}
     members = (member for name in populations for member in lay_out(study).of(cell.populations[name]).members)
-    return {picture for block in cell.blocks for picture in block.pictures} | {member.picture for member in members}
+    own = {picture for block in cell.blocks if not block.table_name for picture in block.picture_names(study)}
+    return own | {member.picture for member in members}
 
 
 def _picture_list(study: Study, pictures: set[str]) -> Response:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
-from markupsafe import Markup
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup, escape
 
 from plaxium import folders
 from plaxium.runs.flags import SHORTEST_WAIT_S
@@ -14,6 +15,8 @@ from plaxium.runs.recruiter import Exit, Outcome
 from plaxium.study.blocks.base import Response
 from plaxium.study.layout import lay_out
 from plaxium.study.plan import Moment
+from plaxium.study.quoting import Lookup, filled
+from plaxium.study.responses import Asked
 from plaxium.study.schema import Study
 from plaxium.web.assets import static_url
 from plaxium.web.markdown import markdown
@@ -35,15 +38,35 @@ def _template(name: str) -> Template:
     return template
 
 
-@cache
-def _scale_points(points: range, response: str) -> Markup:
-    return Markup(_template("points").render(points=points, response=response))
+@lru_cache(maxsize=256)
+def _scale_points(name: str, points: tuple[float, ...], labels: tuple[str, ...], field: str, chosen: str) -> Markup:
+    return Markup(_template("points").render(name=name, points=points, labels=labels, field=field, chosen=chosen))
 
 
-TEMPLATES.filters["markdown"] = markdown
+@pass_context
+def _markdown(context: Context, text: str) -> Markup:
+    """Values are put in after the Markdown is read, so that they stay text."""
+    quote: Lookup | None = context["quote"]
+
+    def as_html(name: str) -> str | None:
+        return (value := quote and quote(name)) and str(escape(value)).replace("\n", "<br>")
+
+    return Markup(filled(markdown(text), as_html)) if quote and "{{" in text else markdown(text)
+
+
+@pass_context
+def _response(context: Context, asked: Asked) -> Markup:
+    values = {name: context[name] for name in ("wording", "src", "typed")}
+    return Markup(
+        _template(f"responses/{asked.question.template}").render(values, asked=asked, question=asked.question)
+    )
+
+
+TEMPLATES.filters["markdown"] = _markdown
 TEMPLATES.globals |= {
     "static_url": static_url,
     "lay_out": lay_out,
+    "response": _response,
     "scale_points": _scale_points,
     "shortest_wait_s": SHORTEST_WAIT_S,
 }
@@ -82,18 +105,23 @@ class Screens:
         return Screen("preview" if preview else "consent", body, blank_follows=blank_follows)
 
     def step(self, moment: Moment, typed: Mapping[str, str] | None = None) -> Screen:
-        step, block = moment.step, moment.block
+        if moment.ending:
+            return self.exit(moment.ending, Exit(), moment)
+        step, block = moment.step, moment.block.filled(moment.quote)
         template, values = block.template(moment, typed or {})
-        body = self._body(template, block=block, cell=moment.cell, **values)
+        body = self._body(template, block=block, cell=moment.cell, quote=moment.quote, **values)
         wait_s = block.wait_before_answer_s(step)
-        return Screen(step.kind, body, moment.progress, wait_s, block.blank_s, _blank_follows(moment))
+        return Screen(step.kind, body, moment.progress, wait_s, block.blank_before_s(step), _blank_follows(moment))
 
-    def exit(self, outcome: Outcome, way_out: Exit) -> Screen:
+    def exit(self, outcome: Outcome, way_out: Exit, moment: Moment | None = None) -> Screen:
+        """`moment` is where they stood, for a text that quotes their answers."""
         if outcome == "finished":
             title, text = self.study.debrief.title, self.study.debrief.text
         else:
             title, text = (getattr(self.study.wording, key) for key in (f"{outcome}_title", outcome))
-        body = self._body("exit", title=title, text=text, way_out=way_out)
+        if moment and outcome == moment.ending and not moment.is_past_end:
+            title, text = moment.block.filled(moment.quote).title or title, moment.block.text or text
+        body = self._body("exit", title=title, text=text, way_out=way_out, quote=moment and moment.quote)
         return Screen("end", body, progress=1) if outcome == "finished" else Screen(outcome, body)
 
     def missing_id(self, parameter: str) -> Screen:
@@ -109,7 +137,7 @@ class Screens:
         return self.picture_url(self.study.pictures[picture])
 
     def _body(self, template: str, **values: Any) -> Markup:
-        values |= {"study": self.study, "wording": self.study.wording, "src": self.src}
+        values = {"study": self.study, "wording": self.study.wording, "src": self.src, "quote": None, **values}
         return Markup(_template(template).render(values))
 
 
@@ -118,7 +146,7 @@ def _blank_follows(moment: Moment) -> bool:
     if block.can_be_failed and block.blank_s:  # the screen for a failure is the block's own
         return True
     cursor = block.next_cursor(moment, Response())
-    return cursor < len(steps) and moment.cell.blocks[steps[cursor].block].blank_s > 0
+    return cursor < len(steps) and moment.cell.blocks[steps[cursor].block].blank_before_s(steps[cursor]) > 0
 
 
 def render_page(study: Study, screen: Screen, form: Form | None, address: str | None, is_pilot: bool) -> str:

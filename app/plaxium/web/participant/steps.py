@@ -12,7 +12,7 @@ from plaxium.runs.recruiter import Exit
 from plaxium.runs.run import Run
 from plaxium.runs.visit import Visit, arrival_of, find_visit
 from plaxium.store.database import Database
-from plaxium.study.blocks.base import BadAnswer
+from plaxium.study.responses import BadAnswer
 from plaxium.web.assets import accepts_gzip
 from plaxium.web.participant.rendering import Form, Screen, Screens, render_page
 
@@ -56,7 +56,7 @@ def visit_reply(db: Database, visit: Visit, has_token: bool = True, error: str =
     with db.read() as connection:
         arrival = arrival_of(connection, visit.id)
     way_out = visit.run.recruiter.describe_exit(visit.status, arrival, visit.completion_code)
-    screen = replace(Screens(visit.run.study).exit(visit.status, way_out), error=error)
+    screen = replace(Screens(visit.run.study).exit(visit.status, way_out, visit.moment), error=error)
     return exit_reply(visit.run, screen, way_out, f"/p/{visit.token}" if has_token else None)
 
 

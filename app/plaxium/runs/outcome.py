@@ -1,0 +1,60 @@
+"""What one person's trials come to: the numbers that analysis reads, and their scores."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from plaxium.runs.flags import Flag, rating_flags
+from plaxium.study.blocks import Block
+from plaxium.study.responses import Question
+from plaxium.study.schema import Study
+from plaxium.study.scoring import Memory, Tally, tallied
+
+
+class Answered(NamedTuple):
+    """A trial, or one screen of it."""
+
+    trial: int  # its number in the study
+    responses: Mapping[str, Any]  # by question. None is a blank
+    rt_ms: int | None = None
+    details: dict[str, Any] | None = None
+
+
+class Summary(NamedTuple):
+    ratings: list[list[float]]  # as `participants` stores them
+    flags: list[Flag]
+
+
+def _questions(study: Study, cell: int, answered: Iterable[Answered]) -> Iterator[tuple[int, Block, Question, Any]]:
+    trials = study.trials_in(cell)
+    for one in answered:
+        block, trial = trials[one.trial]
+        for question in block.asks(study):
+            if question.name in one.responses:
+                yield one.trial, block, question.form_for(trial.row), one.responses[question.name]
+
+
+def summarise(study: Study, cell: int, answered: Iterable[Answered]) -> Summary:
+    """A trial that was repeated counts by its mean."""
+    given, rated = defaultdict[int, list[float]](list), list[float]()
+    for trial, _, question, value in _questions(study, cell, answered):
+        probes = study.probes_by_trial.get(trial, {})
+        for name, number in question.measured(value).items():
+            if name in probes:
+                given[probes[name]].append(number)
+            if question.is_rating and name != question.accuracy_name:
+                rated.append(number)
+    numbers = sorted(given)
+    means = [own[0] if len(own := given[probe]) == 1 else sum(own) / len(own) for probe in numbers]
+    return Summary([list(numbers), means], rating_flags(rated))
+
+
+def scored(study: Study, cell: int, survey: Mapping[str, Any], answered: Iterable[Answered]) -> Memory:
+    """For someone who did not come through the pages."""
+    tallies: dict[str, Tally] = {}
+    for one in study.cells[cell].blocks if study.scores else ():
+        given = [(question, survey.get(question.name)) for question in one.survey_questions]
+        tallies = tallied(study.scores, tallies, one.name, given if any(q.name in survey for q, _ in given) else ())
+    for _, block, question, value in _questions(study, cell, answered) if study.scores else ():
+        tallies = tallied(study.scores, tallies, block.name, [(question, value)])
+    return Memory(tallies=tallies)

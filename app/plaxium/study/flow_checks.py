@@ -1,0 +1,164 @@
+"""Scores, placeholders and branches that name what is not there, or that can never come about."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from plaxium.spreadsheet import plain_name
+from plaxium.study.blocks import Block
+from plaxium.study.document import Location
+from plaxium.study.problems import suggest
+from plaxium.study.quoting import quoted_in
+from plaxium.study.responses import Question
+from plaxium.study.schema import Materials, Study
+from plaxium.study.scoring import Comparison, Score, comparison
+from plaxium.study.tasks import Scale
+
+
+class Earlier:
+    """What the blocks so far can have been told."""
+
+    def __init__(self, materials: Materials) -> None:
+        self._materials, self._blocks = materials, list[Block]()
+        self._screened = defaultdict[str, list[list[Comparison]]](list)
+        self.names: dict[str, str] = {}  # as `plain_name` writes them, and as the study does
+
+    def add(self, block: Block) -> None:
+        self._blocks.append(block)
+        for question in block.asks(self._materials):
+            self.add_question(block, question)
+        tests = list(map(comparison, block.show_if))
+        if block.ends_as and len({test.name for test in tests}) == 1:
+            self._screened[tests[0].name].append(tests)
+
+    def add_question(self, block: Block, question: Question) -> None:
+        scores = [name for name, score in self._materials.scores.items() if _names_it(score, block, question)]
+        for name in (question.name, *question.columns, *scores):
+            self.names[plain_name(name)] = name
+            self._screened.pop(plain_name(name), None)  # it can have changed since
+
+    def comparison_problems(self, texts: Sequence[str], location: Location | str) -> Iterator[str]:
+        """They must all be able to hold at once."""
+        by_name = defaultdict[str, list[str]](list)
+        for text in texts:
+            by_name[comparison(text).name].append(text)
+        for name, own in by_name.items():
+            tests, written = list(map(comparison, own)), " and ".join(f'"{text}"' for text in own)
+            if name not in self.names:
+                fault = f"{written} names no question or score that comes before it"
+                yield f"{location}: {fault}: {suggest(name, self.names.values())}"
+                continue
+            screens = self._screened[name]
+            near = [number for group in (tests, *screens) for test in group for number in test.numbers]
+            values, can_be = self._possible(name, near)
+            holding = [value for value in values or () if all(test.holds(value) for test in tests)]
+            if values is not None and not holding:
+                yield f"{location}: {written} can never hold, since {self.names[name]} is {can_be}."
+            elif holding and all(any(all(t.holds(value) for t in group) for group in screens) for value in holding):
+                yield f"{location}: {written} can never hold, since those people have been screened out by then."
+
+    def _possible(self, name: str, near: list[float]) -> tuple[list[Any] | None, str]:
+        if score := self._materials.scores.get(self.names[name]):
+            scale = self._range_of(score)
+            return scale.around(near), f"a number {scale.in_words()}"
+        values, can_be = list[Any](), ""
+        for block in self._blocks:
+            for written in block.asks(self._materials):
+                if self.names[name] in (written.name, *written.columns):
+                    for question in forms_of(written, block, self._materials):
+                        if (own := question.possible_values(near)) is None or question.quotes.keys() - {"text"}:
+                            return None, ""
+                        values, can_be = values + own, question.describe()
+        return values, can_be
+
+    def _range_of(self, score: Score) -> Scale:
+        lowest, highest, times = math.inf, -math.inf, 0
+        for block in self._blocks:
+            for written in block.asks(self._materials):
+                forms = forms_of(written, block, self._materials) if _names_it(score, block, written) else ()
+                ranges = [score.ranges(block.name, question) for question in forms]
+                ends = [end for parts in ranges for pair in parts.values() for end in pair]
+                lowest, highest = min([lowest, *ends]), max([highest, *ends])
+                times += max(map(len, ranges), default=0) * (block.progress_weight if block.is_task else 1)
+        if score.count in ("sum", "right"):
+            times = min(times, score.last or times)
+            lowest, highest = min(0, lowest * times), max(0, highest * times)
+        return Scale.model_construct(min=lowest, max=highest, step=int(score.count == "right"))
+
+
+def forms_of(question: Question, block: Block, materials: Materials) -> list[Question]:
+    """Each form that the block's table gives it, apart from its wording."""
+    trials = block.trials(materials) if question.quotes.keys() - {"text"} else ()
+    return list({id(form): form for form in (question.form_for(trial.row) for trial in trials)}.values()) or [question]
+
+
+def _names_it(score: Score, block: Block, question: Question) -> bool:
+    named = {*score.of, *score.reverse}
+    return score.block in (None, block.name) and not named.isdisjoint([question.name, *question.columns])
+
+
+def flow_problems(materials: Materials, blocks: Iterable[tuple[Block, Location]]) -> Iterator[str]:
+    earlier = Earlier(materials)
+    for block, location in blocks:
+        yield from earlier.comparison_problems(block.show_if, location.at("show_if"))
+        columns = materials.tables[block.table_name].columns if block.table_name else {}
+        after_answer = {key: block.quotes[key] for key in block.quotes if key.endswith("_text")}
+        for key in block.quotes.keys() - after_answer:
+            yield from _unknown(block.quotes[key], columns | earlier.names, location.at(key))
+        yield from _single_braces(block, columns, location)
+        on_this_screen: list[Question] = []
+        for index, question in enumerate(block.asks(materials)):
+            while question.new_screen and on_this_screen:
+                earlier.add_question(block, on_this_screen.pop())
+            for key, names in question.quotes.items():
+                known = columns if key == "pictures" else columns | earlier.names
+                yield from _unknown(names, known, location.at("questions", index, key))
+            on_this_screen.append(question)
+        earlier.add(block)
+        for key, names in after_answer.items():
+            yield from _unknown(names, columns | earlier.names, location.at(key))
+
+
+def _unknown(names: Iterable[str], known: dict[str, str], location: Location) -> Iterator[str]:
+    for name in names:
+        if plain_name(name) not in known and re.fullmatch(r"[^\W\d][^*<>=+]*", name):  # not such as {{ 7 * 7 }}
+            fault = f"{{{{{name}}}}} is no column of this block's table, earlier question or score"
+            yield f"{location}: {fault}: {suggest(name, known.values())}"
+
+
+def _single_braces(block: Block, columns: dict[str, str], location: Location) -> Iterator[str]:
+    for name in re.findall(r"(?<!\{)\{([\w .-]+)\}", block.model_dump_json(exclude={"table"})) if columns else ():
+        if plain_name(name) in columns:
+            yield f"{location}: to put in the column `{name}`, write it in double braces: {{{{{name}}}}}."
+
+
+def everything_asked(study: Study) -> Earlier:
+    """For comparisons that are made at the end."""
+    earlier = Earlier(study)
+    for block in study.distinct_blocks:
+        if not block.ends_as:
+            earlier.add(block)
+    return earlier
+
+
+def score_problems(study: Study, top: Location) -> Iterator[str]:
+    asked = [(block, question) for block in study.distinct_blocks for question in block.asks(study)]
+    for name, score in study.scores.items():
+        at, blocks = top.at("scores", name), {block.name for block, _ in asked if block.name}
+        if score.block and score.block not in blocks:
+            yield f"{at.at('block')}: `{score.block}` is no block that asks questions: {suggest(score.block, blocks)}"
+            continue
+        own = [(b, q) for b, q in asked if score.block in (None, b.name)]
+        for key, part in [("of", part) for part in score.of] + [("reverse", part) for part in score.reverse]:
+            found = [(block, question) for block, question in own if part in (question.name, *question.columns)]
+            if not found:
+                known = [column for _, question in own for column in (question.name, *question.columns)]
+                yield f"{at.at(key)}: `{part}` is not a question: {suggest(part, known)}"
+            elif not any(score.ranges(b.name, form) for b, q in found for form in forms_of(q, b, study)):
+                lacks = "no `right` answer" if score.counts_right else "no numbers to add. Give its options a `worth`"
+                yield f"{at.at(key)}: the question {part} has {lacks}."
+        if score.reverse and score.counts_right:
+            yield f"{at.at('reverse')}: right answers cannot be reversed. Remove `reverse`, or count a sum or a mean."
+    yield from _unknown(quoted_in(study.debrief.text), everything_asked(study).names, top.at("debrief", "text"))

@@ -1,0 +1,47 @@
+"""{{NAME}} in a study's text stands for a cell of the trial's row, an earlier answer or a score."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from functools import lru_cache
+from typing import TypeVar
+
+from plaxium.spreadsheet import plain_name
+from plaxium.study.fields import Section
+
+SectionT = TypeVar("SectionT", bound=Section)
+Lookup = Callable[[str], str | None]  # takes a name as `plain_name` writes it, and gives None for an unknown one
+
+_QUOTE = re.compile(r"\{\{([^{}\n]{1,100})\}\}")
+
+quoted_name = lru_cache(maxsize=4096)(plain_name)
+
+
+def quoted_in(texts: str | Iterable[str] | None) -> list[str]:
+    """The names, as they are written."""
+    listed = [texts] if isinstance(texts, str) else texts or ()
+    return [name.strip() for text in listed for name in _QUOTE.findall(text)]
+
+
+def quotes_of(section: Section, keys: Iterable[str]) -> dict[str, list[str]]:
+    return {key: names for key in keys if (names := quoted_in(getattr(section, key)))}
+
+
+def filled(text: str, lookup: Lookup) -> str:
+    """In one pass, so that what is put in is never taken for a placeholder itself."""
+
+    def value(found: re.Match[str]) -> str:
+        given = lookup(quoted_name(found[1]))
+        return found[0] if given is None else given
+
+    return _QUOTE.sub(value, text) if "{{" in text else text
+
+
+def with_values(section: SectionT, keys: Collection[str], lookup: Lookup) -> SectionT:
+    """An entry of a list that comes out empty is dropped, so that rows can have different numbers of options."""
+
+    def value(written: str | Iterable[str]) -> str | tuple[str, ...]:
+        if isinstance(written, str):
+            return filled(written, lookup)
+        return tuple(text for entry in written if (text := filled(entry, lookup)))
+
+    return section.changed(**{key: value(getattr(section, key)) for key in keys}) if keys else section

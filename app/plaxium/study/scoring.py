@@ -1,0 +1,163 @@
+"""Scores, comparisons with an answer or a score, and what is remembered of someone's answers for both."""
+
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_core import PydanticCustomError
+
+from plaxium.spreadsheet import as_text, is_number, plain_name
+from plaxium.study.fields import Label, Name, Names, Section, as_list
+from plaxium.study.responses import Question
+
+_SIGNS: dict[str, Callable[[Any, Any], bool]] = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+    "=": operator.eq,
+}
+_COMPARISON = re.compile(r"([\w.-]+)\s*(<=|>=|!=|<|>|=)=?\s*([^<>=].*)", re.DOTALL)
+
+
+class Comparison(NamedTuple):
+    """Such as "age < 18" or "language = English | Welsh". It never holds for a blank."""
+
+    name: str  # as `plain_name` writes it
+    sign: str
+    values: tuple[str, ...]
+
+    @property
+    def numbers(self) -> list[float]:
+        return [float(value.replace(",", ".")) for value in self.values if is_number(value)]
+
+    def holds(self, given: Any) -> bool:
+        if given is None:
+            return False
+        if self.sign not in ("=", "!="):
+            return is_number(text := as_text(given)) and _SIGNS[self.sign](_comparable(text), self.numbers[0])
+        ticked = {_comparable(as_text(one)) for one in as_list(given)}
+        return ticked.isdisjoint(map(_comparable, self.values)) == (self.sign == "!=")
+
+
+def _comparable(text: str) -> float | str:
+    return round(float(text.replace(",", ".")), 9) if is_number(text) else plain_name(text)
+
+
+@lru_cache(maxsize=1024)
+def comparison(text: str) -> Comparison:
+    """Raises ValueError."""
+    if found := _COMPARISON.fullmatch(text.strip().replace("≤", "<=").replace("≥", ">=").replace("≠", "!=")):
+        values = tuple(re.sub(r"^(['\"])(.*)\1$", r"\2", value.strip()) for value in found[3].split("|"))
+        read = Comparison(plain_name(found[1]), found[2], values)
+        if read.sign in ("=", "!=") or len(read.numbers) == len(values) == 1:
+            return read
+    raise ValueError(f'should be a name, a sign and a value, such as "age >= 18" or "consent = Yes", not {text!r:.60}.')
+
+
+def _readable(text: str) -> str:
+    try:
+        comparison(text)
+    except ValueError as fault:
+        raise PydanticCustomError("worded", "{fault}", {"fault": str(fault)}) from None
+    return text
+
+
+Comparisons = Annotated[
+    tuple[Annotated[Label, AfterValidator(_readable)], ...], BeforeValidator(as_list), Field(max_length=20)
+]
+
+Tally = list[list[float]]  # [total, answers counted, questions left blank], once or for each of the `last` answers
+
+
+class Score(Section):
+    of: Names
+    count: Literal["mean", "sum", "right", "share_right"] = "mean"
+    reverse: Annotated[tuple[Name, ...], BeforeValidator(as_list)] = ()
+    block: Name | None = None
+    last: Annotated[int, Field(ge=1, le=200)] | None = None
+
+    @property
+    def counts_right(self) -> bool:
+        return self.count in ("right", "share_right")
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {*self.of, *self.reverse}
+
+    def ranges(self, block: str | None, question: Question) -> dict[str, tuple[float, float]]:
+        """The parts of the question that it counts, and the points that each can give."""
+        if self.block not in (None, block) or self._names.isdisjoint([question.name, *question.columns]):
+            return {}
+        if self.counts_right:
+            return {question.name: (0, 1)} if question.right else {}
+        return {name: ends for name, ends in question.score_ranges.items() if self._names & {name, question.name}}
+
+    def added(self, tally: Tally, block: str | None, question: Question, value: Any) -> Tally:
+        if not (ranges := self.ranges(block, question)):
+            return tally
+        points = {} if value is None or self.counts_right else question.score_points(value)
+        if self.counts_right:
+            points = {question.name: int(question.is_correct(value))}
+        for name, (lowest, highest) in ranges.items():
+            if name not in points:  # A required question is blank only where time ran out, which earns nothing.
+                entry = [0.0, 0, not question.required]
+            elif name in self.reverse or question.name in self.reverse:
+                entry = [lowest + highest - points[name], 1, 0]
+            else:
+                entry = [points[name], 1, 0]
+            tally = [*tally, entry][-self.last :] if self.last else [_summed([*tally, entry])]
+        return tally
+
+    def value(self, tally: Tally) -> float | None:
+        """None before anything is counted, and for a sum that lacks an item."""
+        if not tally:
+            return None
+        total, answers, blanks = _summed(tally)
+        if self.count in ("mean", "share_right"):
+            return round(total / answers, 9) if answers else None
+        return None if blanks else int(total) if float(total).is_integer() else round(total, 9)
+
+
+def _summed(tally: Tally) -> list[float]:
+    return [sum(column) for column in zip(*tally, strict=True)]
+
+
+def tallied(
+    scores: Mapping[str, Score], tallies: Mapping[str, Tally], block: str | None, given: Iterable[tuple[Question, Any]]
+) -> dict[str, Tally]:
+    """`tallies` after these responses."""
+    after = dict(tallies)
+    for question, value in given:
+        for name, score in scores.items():
+            if tally := score.added(after.get(name, []), block, question, value):
+                after[name] = tally
+    return after
+
+
+@dataclass(frozen=True)
+class Memory:
+    """All that later screens need of someone's answers. It stays small, so that no answer has to read the others."""
+
+    answers: dict[str, Any] = field(default_factory=dict)  # the latest of each that is quoted or compared
+    tallies: dict[str, Tally] = field(default_factory=dict)  # by score
+    notes: dict[str, Any] = field(default_factory=dict)  # what a block keeps for itself, by its number in the cell
+    skipped: list[int] = field(default_factory=list)  # the blocks whose `show_if` did not hold
+
+    def as_stored(self) -> dict[str, Any] | None:
+        return {name: kept for name, kept in vars(self).items() if kept} or None
+
+    def scores(self, scores: Mapping[str, Score]) -> dict[str, float | None]:
+        return {name: score.value(self.tallies.get(name, [])) for name, score in scores.items()}
+
+    def recall(self, name: str, scores: Mapping[str, Score]) -> Any:
+        """An answer or a score, by its name as `plain_name` writes it."""
+        for written, score in scores.items():
+            if plain_name(written) == name:
+                return score.value(self.tallies.get(written, []))
+        return self.answers.get(name)
