@@ -25,10 +25,6 @@ class AskingBlock(Block):
         """Which of its questions stand on each screen of a trial."""
         return [slice(None)]
 
-    @property
-    def has_deadline(self) -> bool:
-        return False
-
     def picture_names(self, materials: "Materials", dealt: Iterable[int] | None = None) -> Iterable[str]:
         return [*self.pictures, *(name for question in self.asks(materials) for name in question.picture_names)]
 

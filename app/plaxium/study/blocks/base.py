@@ -140,6 +140,14 @@ class Block(Section):
         return False
 
     @property
+    def has_deadline(self) -> bool:
+        return False
+
+    @property
+    def repeats_trials(self) -> bool:
+        return False
+
+    @property
     def deals_hands(self) -> bool:
         """Whether each person gets a part of its trials, which depends on `Planner.hand`."""
         return False

@@ -310,6 +310,10 @@ class TrialsBlock(AskingBlock):
         return self.draw
 
     @property
+    def repeats_trials(self) -> bool:
+        return self.repeat > 1
+
+    @property
     def deals_hands(self) -> bool:
         return self.draw is not None
 
