@@ -176,7 +176,8 @@ def _end(connection: Connection, visit: Visit, summary: Summary) -> Visit:
     if visit.status == "finished":
         ratings, flags = summary.ratings, join_flags([*visit.flags.split(), *summary.flags])
         visit = replace(visit, flags=flags, completion_code=new_completion_code())
-        excluded = func.coalesce(participants.c.excluded, visit.run.settings.exclusion_for(flags.split()))
+        broken = visit.memory.holding(visit.run.study.exclude_if, visit.run.study.scores)
+        excluded = func.coalesce(participants.c.excluded, visit.run.settings.exclusion_for(flags.split(), broken))
         ending |= {"ratings": ratings, "flags": flags, "completion_code": visit.completion_code, "excluded": excluded}
     end = update(participants).where(participants.c.id == visit.id).values(ending).returning(participants.c.excluded)
     if connection.scalar(end) is None and visit.status == "finished":

@@ -21,13 +21,14 @@ from plaxium.runs.flags import join_flags
 from plaxium.runs.launch import NameTaken, NewRun, create_run, prepare_run, record_launch
 from plaxium.runs.outcome import Answered, scored, summarise
 from plaxium.runs.places import add_usable
-from plaxium.runs.run import BEING_STORED, IS_WHOLE, Run, find_run
+from plaxium.runs.run import BEING_STORED, IS_WHOLE, Run, RunSettings, find_run
 from plaxium.runs.visit import ParticipantStatus
 from plaxium.store.database import Database
 from plaxium.store.long_writes import ROWS_A_TURN, write_in_turns
 from plaxium.store.tables import answers, participants, runs
 from plaxium.study.loading import LoadedStudy
 from plaxium.study.schema import Study
+from plaxium.study.scoring import Memory, comparison
 
 ABANDONED_AFTER_S = 60
 ROWS_A_PERSON = 5  # A participant's own row, with its indexes, takes as long to write as this many answers.
@@ -117,16 +118,20 @@ def add_participants(connection: Connection, run_id: int, study: Study, records:
     if not (records := list(records)):
         return
     add = insert(participants).returning(participants.c.label, participants.c.id)
-    ids = dict[str, int](connection.execute(add, [_participant(run_id, study, record) for record in records]).all())
+    people = [_participant(run_id, study, record) for record in records]
+    ids = dict[str, int](connection.execute(add, people).all())
     if rows := [row for record in records for row in _answers(ids[record.label], study, record)]:
         add_answers(connection, rows)
-    usable = Counter(record.cell for record in records if record.status == "finished" and record.excluded is None)
+    usable = Counter(one["cell"] for one in people if one["status"] == "finished" and one["excluded"] is None)
     for cell, more in usable.items():
         add_usable(connection, run_id, cell, more)
 
 
 def _participant(run_id: int, study: Study, record: NewParticipant) -> dict[str, Any]:
-    ratings, flags = summarise(study, record.cell, record.trials) if record.status == "finished" else (None, [])
+    finished = record.status == "finished"
+    ratings, flags = summarise(study, record.cell, record.trials) if finished else (None, [])
+    memory = scored(study, record.cell, record.survey, record.trials, finished)
+    broken = memory.holding(study.exclude_if, study.scores) if finished else ()
     return {
         "run_id": run_id,
         "label": record.label,
@@ -137,11 +142,25 @@ def _participant(run_id: int, study: Study, record: NewParticipant) -> dict[str,
         "turn": 0,
         "quiz_failures": 0,
         "flags": join_flags([*record.flags.split(), *flags]),
-        "excluded": record.excluded,
+        "excluded": record.excluded or RunSettings().exclusion_for((), broken),
         "ratings": ratings,
-        "memory": scored(study, record.cell, record.survey, record.trials).as_stored(),
+        "memory": memory.as_stored(),
         "order_unknown": record.order_unknown,
     }
+
+
+def rule_notes(db: Database, run: Run) -> list[str]:
+    """What each of the study's rules did to a stored run's finishers."""
+    study, notes = run.study, []
+    finishers = select(participants.c.memory).filter_by(run_id=run.id, status="finished")
+    with db.read() as connection:
+        memories = [Memory(**stored or {}) for stored in connection.scalars(finishers)] if study.exclude_if else []
+    for rule in study.exclude_if:
+        test = comparison(rule)
+        values = [memory.recall(test.name, study.scores) for memory in memories]
+        unknown = f" It could not be tested for {blank:,}, who have no value." if (blank := values.count(None)) else ""
+        notes.append(f'The study\'s rule "{rule}" excludes {sum(map(test.holds, values)):,} of the finishers.{unknown}')
+    return notes
 
 
 def _answers(participant_id: int, study: Study, record: NewParticipant) -> Iterator[dict[str, Any]]:

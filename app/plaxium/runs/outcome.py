@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from plaxium.runs.flags import Flag, rating_flags
 from plaxium.study.blocks import Block
 from plaxium.study.responses import Question
 from plaxium.study.schema import Study
-from plaxium.study.scoring import Memory, Tally, tallied
+from plaxium.study.scoring import UNRECORDED, Memory
 
 
 class Answered(NamedTuple):
@@ -49,12 +50,18 @@ def summarise(study: Study, cell: int, answered: Iterable[Answered]) -> Summary:
     return Summary([list(numbers), means], rating_flags(rated))
 
 
-def scored(study: Study, cell: int, survey: Mapping[str, Any], answered: Iterable[Answered]) -> Memory:
-    """For someone who did not come through the pages."""
-    tallies: dict[str, Tally] = {}
-    for one in study.cells[cell].blocks if study.scores else ():
-        given = [(question, survey.get(question.name)) for question in one.survey_questions]
-        tallies = tallied(study.scores, tallies, one.name, given if any(q.name in survey for q, _ in given) else ())
-    for _, block, question, value in _questions(study, cell, answered) if study.scores else ():
-        tallies = tallied(study.scores, tallies, block.name, [(question, value)])
-    return Memory(tallies=tallies)
+def scored(
+    study: Study, cell: int, survey: Mapping[str, Any], answered: Iterable[Answered], finished: bool = True
+) -> Memory:
+    """For someone who did not come through the pages. A question that their record lacks is not a wrong answer."""
+    memory = Memory()
+    if not (study.scores or study.recalled):
+        return memory
+    for one in study.cells[cell].blocks:
+        if (finished and not one.show_if) or any(survey.get(q.name) is not None for q in one.survey_questions):
+            given = [(q, survey.get(q.name)) for q in one.survey_questions]
+            given = [(q, UNRECORDED if value is None and q.required else value) for q, value in given]
+            memory = memory.after(given, one.name, study.scores, study.recalled)
+    for _, block, question, value in _questions(study, cell, answered):
+        memory = memory.after([(question, value)], block.name, study.scores, study.recalled)
+    return replace(memory, bonus_cents=study.bonus.cents(study.scores, memory)) if study.bonus and finished else memory

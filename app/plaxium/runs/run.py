@@ -60,9 +60,9 @@ class RunSettings(BaseModel):
             given["stopping"] = without_blanks(rule)
         return validated(cls, without_blanks(given), "The run's settings")
 
-    def exclusion_for(self, flags: Iterable[str]) -> str | None:
-        """The reason to exclude someone with these flags, if a declared rule gives one."""
-        broken = [flag for flag in flags if flag in self.exclude]
+    def exclusion_for(self, flags: Iterable[str], broken_rules: Iterable[str] = ()) -> str | None:
+        """The reason to exclude someone with these flags, and of whom these of the study's `exclude_if` hold."""
+        broken = [*(flag for flag in flags if flag in self.exclude), *broken_rules]
         return f"{DECLARED_RULE}: {', '.join(broken)}" if broken else None
 
 

@@ -11,6 +11,7 @@ from plaxium.study.fields import MAX_COUNT
 from plaxium.study.problems import repeats, suggest
 from plaxium.study.responses import Question
 from plaxium.study.schema import Cell, Materials, Outline, Study
+from plaxium.study.scoring import BONUS
 from plaxium.study.tables import Trial
 
 MAX_RATINGS = 500  # in the rate blocks of one cell
@@ -25,7 +26,7 @@ RESERVED_COLUMNS = frozenset(
 )
 # In TOML a key belongs to the last [header] above it, which surprises people.
 MISPLACED = dict.fromkeys(
-    ("description", "language", "right_to_left", "minutes", "published"),
+    ("description", "language", "right_to_left", "minutes", "published", "exclude_if"),
     "move it to the top of the file, above the first [table].",
 ) | dict.fromkeys(
     ("kind", "when", "back_to", "wait_s", "blank_s", "button", "each", "show_if", "table"),
@@ -137,6 +138,7 @@ def column_problems(study: Study, top: Location, cells: list[LocatedCell]) -> It
         *((name, top.at("counterbalance")) for name in study.cells[0].orders),
         *{name: location for cell in cells for name, location in _questions(cell)}.items(),
         *((name, top.at("scores", name)) for name in study.scores),
+        *([(BONUS, top.at("bonus"))] if study.bonus else []),
         *{
             column: location.at("questions")
             for block, _, location in with_trials

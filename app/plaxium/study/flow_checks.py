@@ -12,8 +12,8 @@ from plaxium.study.document import Location
 from plaxium.study.problems import suggest
 from plaxium.study.quoting import quoted_in
 from plaxium.study.responses import Question
-from plaxium.study.schema import Materials, Study
-from plaxium.study.scoring import Comparison, Score, comparison
+from plaxium.study.schema import Cell, Materials, Study
+from plaxium.study.scoring import BONUS, MAX_BONUS, Comparison, Score, comparison
 from plaxium.study.tasks import Scale
 
 
@@ -24,6 +24,10 @@ class Earlier:
         self._materials, self._blocks = materials, list[Block]()
         self._screened = defaultdict[str, list[list[Comparison]]](list)
         self.names: dict[str, str] = {}  # as `plain_name` writes them, and as the study does
+
+    @property
+    def quotable(self) -> dict[str, str]:
+        return self.names | ({BONUS: BONUS} if self._materials.bonus else {})
 
     def add(self, block: Block) -> None:
         self._blocks.append(block)
@@ -59,9 +63,17 @@ class Earlier:
             elif holding and all(any(all(t.holds(value) for t in group) for group in screens) for value in holding):
                 yield f"{location}: {written} can never hold, since those people have been screened out by then."
 
+    def catch_everybody(self, texts: Sequence[str]) -> bool:
+        """Whether one or other of these, which have one name, holds for every value."""
+        tests = list(map(comparison, texts))
+        if tests[0].name not in self.names:
+            return False
+        values, _ = self._possible(tests[0].name, [number for test in tests for number in test.numbers])
+        return bool(values) and all(any(test.holds(value) for test in tests) for value in values or ())
+
     def _possible(self, name: str, near: list[float]) -> tuple[list[Any] | None, str]:
         if score := self._materials.scores.get(self.names[name]):
-            scale = self._range_of(score)
+            scale = self.range_of(score)
             return scale.around(near), f"a number {scale.in_words()}"
         values, can_be = list[Any](), ""
         for block in self._blocks:
@@ -73,7 +85,7 @@ class Earlier:
                         values, can_be = values + own, question.describe()
         return values, can_be
 
-    def _range_of(self, score: Score) -> Scale:
+    def range_of(self, score: Score) -> Scale:
         lowest, highest, times = math.inf, -math.inf, 0
         for block in self._blocks:
             for written in block.asks(self._materials):
@@ -106,19 +118,19 @@ def flow_problems(materials: Materials, blocks: Iterable[tuple[Block, Location]]
         columns = materials.tables[block.table_name].columns if block.table_name else {}
         after_answer = {key: block.quotes[key] for key in block.quotes if key.endswith("_text")}
         for key in block.quotes.keys() - after_answer:
-            yield from _unknown(block.quotes[key], columns | earlier.names, location.at(key))
+            yield from _unknown(block.quotes[key], columns | earlier.quotable, location.at(key))
         yield from _single_braces(block, columns, location)
         on_this_screen: list[Question] = []
         for index, question in enumerate(block.asks(materials)):
             while question.new_screen and on_this_screen:
                 earlier.add_question(block, on_this_screen.pop())
             for key, names in question.quotes.items():
-                known = columns if key == "pictures" else columns | earlier.names
+                known = columns if key == "pictures" else columns | earlier.quotable
                 yield from _unknown(names, known, location.at("questions", index, key))
             on_this_screen.append(question)
         earlier.add(block)
         for key, names in after_answer.items():
-            yield from _unknown(names, columns | earlier.names, location.at(key))
+            yield from _unknown(names, columns | earlier.quotable, location.at(key))
 
 
 def _unknown(names: Iterable[str], known: dict[str, str], location: Location) -> Iterator[str]:
@@ -134,10 +146,10 @@ def _single_braces(block: Block, columns: dict[str, str], location: Location) ->
             yield f"{location}: to put in the column `{name}`, write it in double braces: {{{{{name}}}}}."
 
 
-def everything_asked(study: Study) -> Earlier:
+def everything_asked(study: Study, cell: Cell | None = None) -> Earlier:
     """For comparisons that are made at the end."""
     earlier = Earlier(study)
-    for block in study.distinct_blocks:
+    for block in cell.blocks if cell else study.distinct_blocks:
         if not block.ends_as:
             earlier.add(block)
     return earlier
@@ -161,4 +173,41 @@ def score_problems(study: Study, top: Location) -> Iterator[str]:
                 yield f"{at.at(key)}: the question {part} has {lacks}."
         if score.reverse and score.counts_right:
             yield f"{at.at('reverse')}: right answers cannot be reversed. Remove `reverse`, or count a sum or a mean."
-    yield from _unknown(quoted_in(study.debrief.text), everything_asked(study).names, top.at("debrief", "text"))
+    yield from _unknown(quoted_in(study.debrief.text), everything_asked(study).quotable, top.at("debrief", "text"))
+
+
+def exclusion_problems(study: Study, location: Location | str) -> Iterator[str]:
+    """A rule must be able to hold in some cell, and must spare somebody in each, or that could never fill."""
+    ends = [everything_asked(study, cell) for cell in study.cells] if study.exclude_if else []
+    by_name = defaultdict[str, list[str]](list)
+    for text in study.exclude_if:
+        by_name[name := comparison(text).name].append(text)
+        asked = [end for end in ends if name in end.names] or [everything_asked(study)]
+        if all(faults := [list(end.comparison_problems([text], location)) for end in asked]):
+            yield from faults[0]
+    for texts in by_name.values():
+        caught = [cell.label for cell, end in zip(study.cells, ends, strict=True) if end.catch_everybody(texts)]
+        if caught:
+            written = " and ".join(f'"{text}"' for text in texts)
+            where = "" if len(caught) == len(ends) else f" in the cell {caught[0]}"
+            yield f"{location}: {written} would exclude everybody{where}. Each rule says whom to leave out."
+
+
+def most_bonus_cents(study: Study) -> list[int]:
+    """What one person can earn, in each cell."""
+    if not (bonus := study.bonus):
+        return []
+    tops = (everything_asked(study, cell).range_of(study.scores[bonus.score]).max for cell in study.cells)
+    return [bonus.cents_for(min(top, 1e15) if top > 0 else 0) for top in tops]
+
+
+def bonus_problems(study: Study, location: Location) -> Iterator[str]:
+    if not (bonus := study.bonus):
+        return
+    if bonus.score not in study.scores:
+        yield f"{location.at('score')}: `{bonus.score}` is not in [scores]: {suggest(bonus.score, study.scores)}"
+    elif bonus.most is not None and bonus.most < bonus.least:
+        yield f"{location.at('most')}: `most` is below `least`."
+    elif max(most_bonus_cents(study)) > 100 * MAX_BONUS:
+        fault = f"one person could earn more than the limit of {MAX_BONUS}.00"
+        yield f"{location.at('per_point')}: {fault}. Write 5 cents as 0.05, or set `most`."

@@ -13,7 +13,7 @@ from plaxium.study import checks
 from plaxium.study.cells import MAX_CELLS, expand_cells, for_cell
 from plaxium.study.document import Location
 from plaxium.study.files import Files, StudyFiles, in_folder, shipped_studies
-from plaxium.study.flow_checks import score_problems
+from plaxium.study.flow_checks import bonus_problems, exclusion_problems, score_problems
 from plaxium.study.pictures import MAX_TOTAL_BYTES, prepared, stored_name
 from plaxium.study.problems import MOST_PROBLEMS_SHOWN, StudyError, refuse, suggest, validated
 from plaxium.study.schema import Materials, Outline, Study
@@ -61,6 +61,8 @@ def resolve_study(file_name: str, own_files: Files) -> LoadedStudy:
     study = Study(**fields, name=PurePath(file_name).stem, cells=tuple(cell for cell, _ in cells), pictures=names)
     refuse(checks.column_problems(study, source.location, cells))
     refuse(score_problems(study, source.location))
+    refuse(exclusion_problems(study, source.location.at("exclude_if")))
+    refuse(bonus_problems(study, source.location.at("bonus")))
     return LoadedStudy(study, pictures, {document.name: document.text for document in source.documents})
 
 

@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from plaxium.spreadsheet import as_text
 from plaxium.study.fields import as_list
-from plaxium.study.quoting import quoted_name
-from plaxium.study.scoring import Memory, comparison, tallied
+from plaxium.study.scoring import BONUS, Memory
 from plaxium.study.tasks import Item, Task
 
 if TYPE_CHECKING:
@@ -128,6 +127,7 @@ class Moment:
     cursor: int
     memory: Memory = field(default_factory=Memory)
     can_reread: bool = False  # whether a quiz offers its instructions again
+    currency_sign: str = ""
 
     @cached_property
     def step(self) -> Step:
@@ -168,6 +168,8 @@ class Moment:
         """What {{name}} stands for here."""
         if not self.is_past_end and self.trial and name in self.trial.row:
             return self.trial.row[name]
+        if name == BONUS and self.study.bonus:
+            return f"{self.currency_sign}{self.study.bonus.cents(self.study.scores, self.memory) / 100:.2f}"
         if name not in self.study.recalled:
             return None
         given = as_list(self.memory.recall(name, self.study.scores))
@@ -186,14 +188,16 @@ class Moment:
         memory = self._remembering(response)
         cursor = self.block.next_cursor(self if memory is self.memory else replace(self, memory=memory), response)
         while cursor < len(self.plan.steps) and (index := self.plan.steps[cursor].block) != self.step.block:
-            tests = map(comparison, self.cell.blocks[index].show_if)
-            if all(test.holds(memory.recall(test.name, self.study.scores)) for test in tests):
+            tests = self.cell.blocks[index].show_if
+            if len(memory.holding(tests, self.study.scores)) == len(tests):
                 break
             cursor, memory = (
                 self.plan.first_step_after(index),
                 replace(memory, skipped=sorted({*memory.skipped, index})),
             )
-        return Moment(self.study, self.cell, self.plan, cursor, memory, self.can_reread)
+        if self.study.bonus and cursor == len(self.plan.steps):
+            memory = replace(memory, bonus_cents=self.study.bonus.cents(self.study.scores, memory))
+        return Moment(self.study, self.cell, self.plan, cursor, memory, self.can_reread, self.currency_sign)
 
     def _remembering(self, response: Response) -> Memory:
         memory, study = self.memory, self.study
@@ -201,12 +205,8 @@ class Moment:
             memory = replace(memory, notes=memory.notes | {str(self.step.block): note})
         if not (response.value and (study.recalled or study.scores)):
             return memory
-        given, answers = [(one.question, response.value[one.question.name]) for one in self.asked], dict(memory.answers)
-        for question, value in given:
-            cells = dict.fromkeys(question.columns) if value is None else question.cells(value)
-            named = {quoted_name(name): cell for name, cell in (cells | {question.name: value}).items()}
-            answers |= {name: cell for name, cell in named.items() if name in study.recalled}
-        return replace(memory, answers=answers, tallies=tallied(study.scores, memory.tallies, self.block.name, given))
+        given = [(one.question, response.value[one.question.name]) for one in self.asked]
+        return memory.after(given, self.block.name, study.scores, study.recalled)
 
     def task(self, draw: Draw, block: int | None = None) -> Task:
         """As it looks in this block, or in an earlier one."""

@@ -11,7 +11,7 @@ from plaxium.study.blocks import AnyBlock, Block
 from plaxium.study.fields import Label, Line, Markdown, Name, Names, Section, Spellings
 from plaxium.study.quoting import quoted_in
 from plaxium.study.responses import Question
-from plaxium.study.scoring import Score, comparison
+from plaxium.study.scoring import Bonus, Comparisons, Score, comparison
 from plaxium.study.tables import Levels, Trial, TrialKey, TrialTable
 from plaxium.study.tasks import Item, Population, Scale, Task
 from plaxium.study.wording import Wording
@@ -45,6 +45,8 @@ class Outline(Section):
     counterbalance: Annotated[dict[Name, Names], Field(max_length=4)] = Field(default_factory=dict)
     tasks: Annotated[dict[Name, Task], Field(max_length=10)] = Field(default_factory=dict)
     scores: Annotated[dict[Name, Score], Field(max_length=50)] = Field(default_factory=dict)
+    exclude_if: Comparisons = ()  # each is a rule by itself
+    bonus: Bonus | None = None
     consent: Consent
     debrief: Debrief = Debrief()
     wording: Wording = Wording()
@@ -204,6 +206,7 @@ class Study(Materials):
     def recalled(self) -> set[str]:
         """The answers and scores that something later quotes or compares, as `plain_name` writes them."""
         wanted, known = set(quoted_in(self.debrief.text)), set(self.scores)
+        wanted |= {comparison(text).name for text in self.exclude_if}
         for block in self.distinct_blocks:
             quoting = [block.quotes, *(question.quotes for question in block.asks(self))]
             wanted |= {name for quotes in quoting for names in quotes.values() for name in names}

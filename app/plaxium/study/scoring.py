@@ -1,9 +1,12 @@
-"""Scores, comparisons with an answer or a score, and what is remembered of someone's answers for both."""
+"""Scores, the bonus and the comparisons that rest on them, and what is remembered of someone's answers."""
 
+import math
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -12,6 +15,7 @@ from pydantic_core import PydanticCustomError
 
 from plaxium.spreadsheet import as_text, is_number, plain_name
 from plaxium.study.fields import Label, Name, Names, Section, as_list
+from plaxium.study.quoting import quoted_name
 from plaxium.study.responses import Question
 
 _SIGNS: dict[str, Callable[[Any, Any], bool]] = {
@@ -73,6 +77,7 @@ Comparisons = Annotated[
 ]
 
 Tally = list[list[float]]  # [total, answers counted, questions left blank], once or for each of the `last` answers
+UNRECORDED = object()  # an answer that must have been given, but that an imported file lacks
 
 
 class Score(Section):
@@ -85,6 +90,10 @@ class Score(Section):
     @property
     def counts_right(self) -> bool:
         return self.count in ("right", "share_right")
+
+    @property
+    def is_average(self) -> bool:
+        return self.count in ("mean", "share_right")
 
     @cached_property
     def _names(self) -> set[str]:
@@ -101,12 +110,14 @@ class Score(Section):
     def added(self, tally: Tally, block: str | None, question: Question, value: Any) -> Tally:
         if not (ranges := self.ranges(block, question)):
             return tally
-        points = {} if value is None or self.counts_right else question.score_points(value)
-        if self.counts_right:
+        points: Mapping[str, float] = {}
+        if self.counts_right and value is not UNRECORDED:
             points = {question.name: int(question.is_correct(value))}
+        elif value is not None and value is not UNRECORDED:
+            points = question.score_points(value)
         for name, (lowest, highest) in ranges.items():
             if name not in points:  # A required question is blank only where time ran out, which earns nothing.
-                entry = [0.0, 0, not question.required]
+                entry = [0.0, 0, value is UNRECORDED or not question.required]
             elif name in self.reverse or question.name in self.reverse:
                 entry = [lowest + highest - points[name], 1, 0]
             else:
@@ -114,30 +125,49 @@ class Score(Section):
             tally = [*tally, entry][-self.last :] if self.last else [_summed([*tally, entry])]
         return tally
 
-    def value(self, tally: Tally) -> float | None:
+    def exact(self, tally: Tally) -> Fraction | None:
         """None before anything is counted, and for a sum that lacks an item."""
         if not tally:
             return None
         total, answers, blanks = _summed(tally)
-        if self.count in ("mean", "share_right"):
-            return round(total / answers, 9) if answers else None
-        return None if blanks else int(total) if float(total).is_integer() else round(total, 9)
+        if self.is_average:
+            return _as_written(total) / int(answers) if answers else None
+        return None if blanks else _as_written(total)
+
+    def value(self, tally: Tally) -> float | None:
+        if (exact := self.exact(tally)) is None:
+            return None
+        return int(exact) if exact.denominator == 1 and not self.is_average else round(float(exact), 9)
+
+
+def _as_written(number: float) -> Fraction:
+    return Fraction(f"{number:.9f}")
 
 
 def _summed(tally: Tally) -> list[float]:
     return [sum(column) for column in zip(*tally, strict=True)]
 
 
-def tallied(
-    scores: Mapping[str, Score], tallies: Mapping[str, Tally], block: str | None, given: Iterable[tuple[Question, Any]]
-) -> dict[str, Tally]:
-    """`tallies` after these responses."""
-    after = dict(tallies)
-    for question, value in given:
-        for name, score in scores.items():
-            if tally := score.added(after.get(name, []), block, question, value):
-                after[name] = tally
-    return after
+BONUS = "bonus"  # its name as a placeholder and as a column
+MAX_BONUS = 100
+
+
+class Bonus(Section):
+    """Its amounts are in pounds or dollars, whichever the run pays in."""
+
+    score: Name
+    per_point: Annotated[Decimal, Field(gt=0, le=MAX_BONUS, decimal_places=9)]
+    least: Annotated[Decimal, Field(ge=0, le=MAX_BONUS, decimal_places=2)] = Decimal(0)
+    most: Annotated[Decimal, Field(gt=0, le=MAX_BONUS, decimal_places=2)] | None = None
+
+    def cents_for(self, points: Fraction | float | None) -> int:
+        """Half a cent is rounded up. A blank score earns the least."""
+        exact = points if isinstance(points, Fraction) else _as_written(points or 0)
+        cents = max(math.floor(100 * exact * Fraction(self.per_point) + Fraction(1, 2)), int(100 * self.least))
+        return cents if self.most is None else min(cents, int(100 * self.most))
+
+    def cents(self, scores: Mapping[str, Score], memory: "Memory") -> int:
+        return self.cents_for(scores[self.score].exact(memory.tallies.get(self.score, [])))
 
 
 @dataclass(frozen=True)
@@ -148,9 +178,32 @@ class Memory:
     tallies: dict[str, Tally] = field(default_factory=dict)  # by score
     notes: dict[str, Any] = field(default_factory=dict)  # what a block keeps for itself, by its number in the cell
     skipped: list[int] = field(default_factory=list)  # the blocks whose `show_if` did not hold
+    bonus_cents: int | None = None  # settled at the finish, and the one thing that a withdrawal leaves
 
     def as_stored(self) -> dict[str, Any] | None:
-        return {name: kept for name, kept in vars(self).items() if kept} or None
+        return {name: kept for name, kept in vars(self).items() if kept or kept == 0} or None
+
+    def after(
+        self,
+        given: Iterable[tuple[Question, Any]],
+        block: str | None,
+        scores: Mapping[str, Score],
+        recalled: Collection[str],
+    ) -> "Memory":
+        answers, tallies = dict(self.answers), dict(self.tallies)
+        for question, value in given:
+            for name, score in scores.items():
+                if tally := score.added(tallies.get(name, []), block, question, value):
+                    tallies[name] = tally
+            if recalled and value is not UNRECORDED:
+                cells = dict.fromkeys(question.columns) if value is None else question.cells(value)
+                named = {quoted_name(name): cell for name, cell in (cells | {question.name: value}).items()}
+                answers |= {name: cell for name, cell in named.items() if name in recalled}
+        return replace(self, answers=answers, tallies=tallies)
+
+    def holding(self, texts: Iterable[str], scores: Mapping[str, Score]) -> list[str]:
+        """Those of these comparisons that hold."""
+        return [text for text in texts if (test := comparison(text)).holds(self.recall(test.name, scores))]
 
     def scores(self, scores: Mapping[str, Score]) -> dict[str, float | None]:
         return {name: score.value(self.tallies.get(name, [])) for name, score in scores.items()}
