@@ -47,8 +47,8 @@ def test_options_that_vary_by_cell_reach_the_bundle_the_codebook_and_the_printou
     files = one_in_each_cell(lab, BY_FRAME, category="small", property="iron")
     assert shown(files, "frame", "check") == {("category", "small"): 1, ("property", "iron"): 1}
     assert {row["meaning"] for row in rows_of(files["codebook.csv"]) if row["column"] == "check"} == {
-        "Survey: In category: Which size did the robot take? (small; large) | "
-        "In property: What did the detector look for? (plaxium; iron)"
+        "Survey: In category: Which size did the robot take? (one of: small; large) | "
+        "In property: What did the detector look for? (one of: plaxium; iron)"
     }
     lab.plaxium("print", "--run", "run", "-o", tmp_path / "screens.html")
     assert "(category) are: small; large." in (tmp_path / "screens.html").read_text("utf-8")

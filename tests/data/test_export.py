@@ -5,7 +5,7 @@ from statistics import mean
 import pytest
 
 from plaxium.analysis.means import load_results
-from plaxium.data.columns import Sheet, sheets_of
+from plaxium.data.columns import Sheet, Sheets
 from plaxium.runs.run import find_run
 from plaxium.study.checks import RESERVED_COLUMNS
 from tests.reading import rows_of
@@ -140,8 +140,8 @@ def test_an_export_from_another_folder_finds_the_same_database_and_names_it(lab,
 
 def test_no_study_can_take_the_name_of_an_exported_column(lab, db):
     lab.launch()
-    sheets = sheets_of(find_run(db, "run"), recruiter_ids=True)
-    names = {column.name for format in ("long", "wide", "participants") for column in sheets[format].columns}
+    sheets = Sheets(find_run(db, "run"), recruiter_ids=True)
+    names = {column.name for format in ("long", "wide", "participants") for column in sheets.of(format).columns}
     assert names - RESERVED_COLUMNS == {"frame", "small", "middling", "large", "comment", "number", "hand"}
 
 

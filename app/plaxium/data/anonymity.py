@@ -14,12 +14,17 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from plaxium.data.progress import counted, unreported
-from plaxium.data.records import Person, participant_ids, read_people
+from plaxium.data.records import Person, participant_ids, read_people, survey_question
+from plaxium.data.trials import TrialLayout, answer_cells, answer_columns
+from plaxium.runs.erasure import allowed_answer
 from plaxium.runs.run import Run
+from plaxium.spreadsheet import plain_name
 from plaxium.store.database import Database
 from plaxium.store.shared_values import first_value, get_value
+from plaxium.study.responses import Question
 from plaxium.study.schema import Study
-from plaxium.text import fold_id, number_within
+from plaxium.study.scoring import comparison
+from plaxium.text import fold_id
 from plaxium_model import Progress
 
 CROWD = 3
@@ -62,15 +67,35 @@ def personal_questions(study: Study) -> list[str]:
     """Those whose answers somebody else could hold too. Any question could be one, unless it is part of the task."""
     in_task = {name for name, versions in study.question_versions.items() if len(versions) > 1}
     for cell in study.cells:
-        task = [at for at, block in enumerate(cell.blocks) if block.is_task]
-        in_task |= {q.name for b in cell.blocks[task[0] : task[-1]] for q in b.survey_questions}
+        if task := [at for at, block in enumerate(cell.blocks) if block.is_task]:
+            in_task |= {q.name for b in cell.blocks[task[0] : task[-1]] for q in b.survey_questions}
+    in_task |= {name for name, question in study.survey_questions.items() if question.right or _scores(study, name)}
+
+    def is_demographic(question: Question) -> bool:
+        return bool(
+            _DEMOGRAPHIC.search(f"{' '.join([question.name, *question.columns]).replace('_', ' ')} {question.text}")
+        )
+
     return [
         name
-        for name, versions in study.question_versions.items()
-        if any(version.answer in ("number", "choice") for version, _ in versions)
-        and (
-            name not in in_task or _DEMOGRAPHIC.search(f"{name.replace('_', ' ')} {study.survey_questions[name].text}")
-        )
+        for name in study.question_versions
+        if not all(form.is_typed for form in _forms(study, name))
+        and (name not in in_task or any(map(is_demographic, _forms(study, name))))
+    ]
+
+
+def _forms(study: Study, name: str) -> list[Question]:
+    return [question for question, _ in study.question_versions[name]]
+
+
+def _columns(study: Study, name: str) -> list[str]:
+    return list(dict.fromkeys(column for form in _forms(study, name) for column in answer_columns(form)))
+
+
+def _scores(study: Study, name: str) -> list[str]:
+    """Those that count a survey question."""
+    return [
+        title for title, score in study.scores.items() if {*score.of, *score.reverse} & {name, *_columns(study, name)}
     ]
 
 
@@ -85,24 +110,30 @@ class Anonymity:
         """`keep` names questions that the researcher knows to be the study's data, and not about the person."""
         self._run, self._changes = run, Counter[tuple[str, str]]()
         self._members: dict[int, _Member] = {}
-        self._personal = [name for name in personal_questions(run.study) if name not in keep]
+        study, layout = run.study, TrialLayout(run.study)
+        personal = [name for name in personal_questions(study) if name not in keep]
+        # A score would give away the answers that it is made of.
+        self._scores = list(dict.fromkeys(score for name in personal for score in _scores(study, name)))
+        self._personal = [*(column for name in personal for column in _columns(study, name)), *self._scores]
+        self._branches = _branching_on(study, [*personal, *self._personal])
+        typed_in_trials = {q.name for block in layout.blocks for q in block.asks(study)} & layout.typed
+        kinds = ["survey", *(layout.kinds if typed_in_trials else ())]
         self.ids = _shuffled_ids(db, run)
         # Others know who finished, so only people at the same stage can hide each other. Simulated ones hide nobody.
         stages, unfit = defaultdict(list), defaultdict(list)
-        for person in counted(read_people(db, self.ids, ["survey"]), len(self.ids), progress):
+        for person in counted(read_people(db, self.ids, kinds), len(self.ids), progress):
             if person.status == "withdrawn":
                 continue
             member = self._members[person.id] = _Member({})
-            for name, given in self._answers(person):
-                if (fitting := self._fitting(person, name, given)) is None:
-                    unfit[name, given].append(member)
-                else:
-                    member.given[name] = fitting
+            for name, given in self._take_answers(person, member):
+                unfit[name, str(given)].append(member)
+            typed = {name for one in person.answered for name in typed_in_trials if one.responses.get(name) is not None}
+            self._changes.update((name, TYPED) for name in typed)
             if person.duration_s is not None:
                 member.given[DURATION] = int(person.duration_s)
             if self._reason(person) != person.excluded:
                 self._changes["excluded", REWORDED] += 1
-            stages[None if person.simulated else stage_of(person)].append(member)
+            stages[None if person.simulated else (stage_of(person), self._way(person))].append(member)
         for (name, given), members in unfit.items():
             self._keep_if_common(name, given, members)
         for member in stages.pop(None, []):
@@ -115,10 +146,16 @@ class Anonymity:
         return [Change(*change, people) for change, people in sorted(self._changes.items())]
 
     @property
-    def shown_columns(self) -> set[str]:
-        return {name for member in self._members.values() for name in member.shown}
+    def shown(self) -> dict[str, Callable[[Person], Any] | None]:
+        """What the bundle gives in place of each column that it decides. None leaves the column out."""
+        study, filled = self._run.study, {name for member in self._members.values() for name in member.shown}
+        is_kept = dict.fromkeys([DURATION, *self._scores], True)
+        for name in study.question_versions:
+            is_closed = not all(form.is_typed for form in _forms(study, name))
+            is_kept |= {column: is_closed or column in filled for column in _columns(study, name)}
+        return {column: partial(self._shown, column) if kept else None for column, kept in is_kept.items()}
 
-    def shown(self, column: str, person: Person) -> Any:
+    def _shown(self, column: str, person: Person) -> Any:
         return self._members[person.id].shown.get(column)
 
     def relabelled(self, person: Person, label: str) -> Person:
@@ -129,37 +166,39 @@ class Anonymity:
         by_rule = self._run.settings.exclusion_for(person.flags.split())
         return person.excluded if person.excluded in (None, by_rule) else "By the researcher"
 
-    def _answers(self, person: Person) -> Iterator[tuple[str, Any]]:
-        names = (person.recruiter_id or "", person.label)
+    def _way(self, person: Person) -> frozenset[int]:
+        """Which blocks somebody got shows in the data, so only those who went the same way can hide each other."""
+        return frozenset(self._branches[person.cell].intersection(person.remembered.skipped))
+
+    def _take_answers(self, person: Person, member: _Member) -> Iterator[tuple[str, Any]]:
+        """Gives `member` the answers that their questions allow, and yields the others."""
+        study, names = self._run.study, (person.recruiter_id or "", person.label)
         own_ids = {fold_id(name).lstrip("0") for name in names if len(name) >= SHORTEST_NUMERIC_ID}
         for name, given in person.survey.items():
-            if given is None:
-                continue
-            if fold_id(str(given)).lstrip("0") in own_ids and given not in getattr(
-                self._run.study.survey_questions[name], "options", ()
-            ):
+            question = survey_question(study, person, name)
+            allowed = None if given is None else allowed_answer(question, given)
+            if given is not None and fold_id(str(given)).lstrip("0") in own_ids and not isinstance(allowed, str):
                 self._changes[name, OWN_ID] += 1
-            else:
+                continue
+            if given is not None and allowed is None:
                 yield name, given
+            cells = answer_cells(question, allowed)
+            if question.right and question.is_typed:
+                cells[question.accuracy_name] = int(question.is_correct(given))
+            member.given |= {column: cell for column, cell in cells.items() if cell is not None}
+        scores = person.scores(study) if self._scores else {}
+        member.given |= {name: scores[name] for name in self._scores if scores[name] is not None}
 
-    def _fitting(self, person: Person, name: str, given: Any) -> Any:
-        """The answer, if the question as this person was asked it allows it. An imported one can be anything."""
-        study = self._run.study
-        question = study.cells[person.cell].survey_questions.get(name, study.survey_questions[name])
-        if question.answer == "number":
-            number = number_within(str(given), question.min, question.max)
-            return int(number) if number is not None and number.is_integer() else number
-        return str(given) if question.answer == "choice" and str(given) in question.options else None
-
-    def _keep_if_common(self, name: str, given: Any, members: list[_Member]) -> None:
+    def _keep_if_common(self, name: str, given: str, members: list[_Member]) -> None:
         """Another program may have offered "F" for "Female". What was typed here cannot be made safe by any search."""
-        kind = self._run.study.survey_questions[name].answer
-        if len(members) < CROWD or self._run.takes_participants or kind == "paragraph":
-            self._changes[name, TYPED if kind in ("text", "paragraph") else UNFIT] += len(members)
+        forms = _forms(self._run.study, name)
+        is_typed, is_prose = any(form.is_typed for form in forms), any(form.answer == "paragraph" for form in forms)
+        if len(members) < CROWD or self._run.takes_participants or is_prose:
+            self._changes[name, TYPED if is_typed else UNFIT] += len(members)
             return
         for member in members:
-            member.given[name] = str(given)
-        if kind == "text" and name not in self._personal:
+            member.given[name] = given
+        if is_typed and name not in self._personal:
             self._personal.append(name)
 
     def _disclose(self, members: list[_Member]) -> None:
@@ -187,6 +226,15 @@ class Anonymity:
         yield from ((name, _exactly) for name in numeric)
         # Never exact: a recruiter's clock differs from ours by a few seconds, and would still match it.
         yield from ((DURATION, partial(_band, width, True)) for width in DURATION_WIDTHS)
+
+
+def _branching_on(study: Study, names: Collection[str]) -> list[set[int]]:
+    """For each cell, the blocks whose `show_if` compares one of these."""
+    plain = set(map(plain_name, names))
+    return [
+        {at for at, block in enumerate(cell.blocks) if any(comparison(text).name in plain for text in block.show_if)}
+        for cell in study.cells
+    ]
 
 
 def bundle_key(db: Database) -> bytes:

@@ -1,5 +1,7 @@
 """A zip for a data repository, from which the results can be checked and no participant can be traced."""
 
+import csv
+import io
 import json
 import posixpath
 import shutil
@@ -7,35 +9,46 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
-from functools import partial
 from itertools import chain
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+from openpyxl import Workbook
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from sqlalchemy import Connection
 
 from plaxium.analysis.report import run_report
-from plaxium.data.anonymity import CROWD, DURATION, LEFT_OUT, Anonymity, Change, stage_of
-from plaxium.data.columns import Sheet, sheets_of, survey_columns
+from plaxium.data.anonymity import CROWD, LEFT_OUT, Anonymity, Change, stage_of
+from plaxium.data.columns import Sheet, Sheets
 from plaxium.data.progress import counted, stage
-from plaxium.data.records import read_people
+from plaxium.data.records import read_people, screens_out
+from plaxium.errors import Refused
 from plaxium.runs import audit
 from plaxium.runs.enrol import count_declines
 from plaxium.runs.run import Run, study_files, study_pictures
 from plaxium.spreadsheet import as_cell, write_header, write_rows
 from plaxium.store.database import Database
+from plaxium.study.tables import TrialTable, is_written_out
 from plaxium_model import Progress
 
-# File -> its format, and whether it holds everyone or only the usable.
-DATA_FILES = {
-    "data/long.csv": ("long", False),
-    "data/wide.csv": ("wide", False),
-    "data/long-everyone.csv": ("long", True),
-    "data/participants.csv": ("participants", True),
-}
+
+class DataFile(NamedTuple):
+    name: str
+    format: str
+    has_everyone: bool  # or else only the usable
+    about: str
+
+
+DATA_FILES = (
+    DataFile("data/long.csv", "long", False, "One row a trial, of the participants who were analysed"),
+    DataFile("data/wide.csv", "wide", False, "One row for each participant who was analysed"),
+    DataFile("data/long-everyone.csv", "long", True, "Also the trials of those who were excluded or did not finish"),
+    DataFile("data/participants.csv", "participants", True, "One row for everyone who consented and did not withdraw"),
+)
 STAGES = {
     "withdrawn": "Withdrew",
+    "screened_out": "Screened out",
     "failed_quiz": "Failed the quiz",
     "active": "Did not finish",
     "excluded": "Finished, and excluded",
@@ -48,23 +61,21 @@ Made with Plaxium. The source of this run is: {run.source}.{simulated}
 
 | File | What it holds |
 |---|---|
-| data/long.csv | One row a rating, of the participants who were analysed |
-| data/wide.csv | The same, with one row a participant |
-| data/long-everyone.csv | Also the ratings of those who were excluded or did not finish |
-| data/participants.csv | One row for everyone who consented and did not withdraw |
+{files}
 | codebook.csv | The meaning of each column |
 | withheld.csv | What was withheld or coarsened, and for how many people |
 | participant-flow.csv | How many people reached each stage, by cell |
 | report.html | Means, the model's prediction and Bayes factors |
 | consent.md | The consent text that participants saw |
 | rules.json | What was declared at launch |
-| study/ | The study as it was run, with its pictures |
-
+| study/ | The study as it was run, with its tables and pictures |
+{absent}
 ## What is withheld
 
 Participants have new numbers, which follow neither their IDs nor their order of arrival. Any combination of personal
 answers and duration is shared by at least {crowd} people, or else is left empty. To that end some numbers are given as
-ranges, and some answers are left empty. Ratings and their response times are unchanged.
+ranges, and some answers are left empty. Free text is left out. Other answers to trials, and their response times, are
+unchanged.
 
 {withheld}
 """
@@ -73,9 +84,7 @@ ranges, and some answers are left empty. Ratings and their response times are un
 def write_bundle(db: Database, run: Run, file: IO[bytes], keep: Collection[str], progress: Progress) -> list[Change]:
     """Returns what it withheld or coarsened."""
     anonymity = Anonymity(db, run, keep, stage(progress, 0, 20))
-    closed = {column.name for column in survey_columns(run.study) if not column.identifying}
-    shown = {name: partial(anonymity.shown, name) for name in {DURATION, *closed, *anonymity.shown_columns}}
-    sheets = {name: sheet.de_identified(shown) for name, sheet in sheets_of(run).items()}
+    sheets, absent = _sheets(run, anonymity)
     with ZipFile(file, "w", ZIP_DEFLATED) as bundle:
         flow, simulated = _add_data(bundle, db, anonymity, sheets, stage(progress, 20, 90))
         bundle.writestr("report.html", run_report(db, run))
@@ -86,7 +95,9 @@ def write_bundle(db: Database, run: Run, file: IO[bytes], keep: Collection[str],
         _add_table(bundle, "withheld.csv", [Change._fields, *anonymity.changes])
         kept = [f"Kept as they were given, at the researcher's choice: {', '.join(keep)}."] * bool(keep)
         withheld = "\n".join(f"- {line}" for line in (LEFT_OUT, *anonymity.changes, *kept))
-        bundle.writestr("README.md", README.format(run=run, simulated=warning, crowd=CROWD, withheld=withheld))
+        listed = "\n".join(f"| {data.name} | {data.about} |" for data in sheets)
+        parts = {"simulated": warning, "files": listed, "absent": absent, "withheld": withheld}
+        bundle.writestr("README.md", README.format(run=run, crowd=CROWD, **parts))
         if run.takes_participants:
             bundle.writestr("consent.md", f"# {run.study.consent.title}\n\n{run.study.consent.text}")
         else:
@@ -96,33 +107,63 @@ def write_bundle(db: Database, run: Run, file: IO[bytes], keep: Collection[str],
         bundle.writestr("rules.json", json.dumps(rules, indent=2))
         with db.read() as connection:
             texts = ((name, text.encode()) for name, text in study_files(connection, run).items())
-            for name, content in chain(texts, study_pictures(connection, run)):
+            tables = ((name, _saved(name, own)) for name, own in run.study.tables.items() if not is_written_out(name))
+            for name, content in chain(texts, tables, study_pictures(connection, run)):
                 bundle.writestr("study" + posixpath.normpath(f"/{name.lstrip('/')}"), content)
     progress(1, 1)
     return anonymity.changes
 
 
+def _sheets(run: Run, anonymity: Anonymity) -> tuple[dict[DataFile, Sheet], str]:
+    """The files that this study can have, and why it has no others."""
+    formats, shown, sheets, absent = Sheets(run), anonymity.shown, {}, {}
+    for data in DATA_FILES:
+        try:
+            sheets[data] = formats.of(data.format).de_identified(shown)
+        except Refused as refusal:
+            absent[data.format] = f"\nThere is no {data.format} file. {refusal}\n"
+    return sheets, "".join(absent.values())
+
+
+def _saved(name: str, table: TrialTable) -> bytes:
+    """A file that loads as the same table, and in which no spreadsheet finds a formula."""
+    # A space guards a cell as an apostrophe does, and is dropped when the table is read.
+    rows = ([text if as_cell(text) == text else f" {text}" for text in row] for row in (table.headings, *table.rows))
+    file = io.BytesIO()
+    if name.lower().endswith(".xlsx"):
+        book = Workbook(write_only=True)
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append([ILLEGAL_CHARACTERS_RE.sub(" ", text) for text in row])
+        book.save(file)
+    else:
+        text = io.StringIO()
+        csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)  # or a cell's semicolon could pass for a separator
+        file.write(text.getvalue().encode("utf-8-sig"))
+    return file.getvalue()
+
+
 def _add_data(
-    bundle: ZipFile, db: Database, anonymity: Anonymity, sheets: dict[str, Sheet], progress: Progress
+    bundle: ZipFile, db: Database, anonymity: Anonymity, sheets: dict[DataFile, Sheet], progress: Progress
 ) -> tuple[Counter[tuple[str, int]], int]:
     """One pass writes every file and counts the flow, so that they agree even while the run goes on."""
     ids = anonymity.ids
     flow, simulated = Counter[tuple[str, int]](), 0
     with ExitStack() as stack:
-        files = {name: stack.enter_context(TemporaryFile()) for name in DATA_FILES}
-        for name, (format_, _) in DATA_FILES.items():
-            sheets[format_].begin(files[name])
-        people = read_people(db, ids, sheets["participants"].kinds)
+        files = {data: stack.enter_context(TemporaryFile()) for data in sheets}
+        for data, sheet in sheets.items():
+            sheet.begin(files[data])
+        people = read_people(db, ids, {kind for sheet in sheets.values() for kind in sheet.kinds})
         for number, known in enumerate(counted(people, len(ids), progress), 1):
             person = anonymity.relabelled(known, f"P{number:0{len(str(len(ids)))}}")
             flow[stage_of(person), person.cell] += 1
             simulated += person.simulated
-            for name, (format_, everyone) in DATA_FILES.items():
-                if person.usable or (everyone and person.status != "withdrawn"):
-                    sheets[format_].add(files[name], person)
-        for name, file in files.items():
+            for data, sheet in sheets.items():
+                if person.usable or (data.has_everyone and person.status != "withdrawn"):
+                    sheet.add(files[data], person)
+        for data, file in files.items():
             file.seek(0)
-            with _new_member(bundle, name) as member:
+            with _new_member(bundle, data.name) as member:
                 shutil.copyfileobj(file, member)
     return flow, simulated
 
@@ -136,14 +177,16 @@ def _flow(connection: Connection, run: Run, counts: Counter[tuple[str, int]]) ->
     if erased := sum(entry.action == "erase" for entry in audit.entries(connection, run.name)):
         yield ["Erased, and not counted below", erased, *unplaced]
     by_stage = {name: [counts[stage, cell] for cell in cells] for stage, name in STAGES.items()}
+    if not any(by_stage[STAGES["screened_out"]]) and not screens_out(run.study):
+        del by_stage[STAGES["screened_out"]]
     began = [sum(column) for column in zip(*by_stage.values(), strict=True)]
     yield from ([name, sum(row), *row] for name, row in ({"Began": began} | by_stage).items())
 
 
-def _codebook(sheets: dict[str, Sheet]) -> Iterator[list[Any]]:
+def _codebook(sheets: dict[DataFile, Sheet]) -> Iterator[list[Any]]:
     yield ["file", "column", "meaning"]
-    for name, (format_, _) in DATA_FILES.items():
-        yield from ([name, column.name, column.meaning] for column in sheets[format_].columns)
+    for data, sheet in sheets.items():
+        yield from ([data.name, column.name, column.meaning] for column in sheet.columns)
 
 
 def _add_table(bundle: ZipFile, name: str, rows: Iterable[Iterable[Any]]) -> None:

@@ -1,20 +1,22 @@
 """The CSV formats: their rows, and each column's name, meaning and value."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import starmap
-from operator import attrgetter
-from typing import IO, Any, NamedTuple
+from operator import attrgetter, methodcaller
+from typing import IO, Any
 
-from plaxium.data.records import HIDDEN, Answer, AnswerReader, Blinding, Person, probe_name
+from plaxium.data.records import HIDDEN, AnswerReader, Blinding, Person, survey_question
+from plaxium.data.trials import RT_MS, Cells, Heading, TrialLayout, answer_cells, answer_columns
+from plaxium.errors import Refused
 from plaxium.runs.flags import FLAGS
 from plaxium.runs.run import Run
 from plaxium.spreadsheet import as_cell, write_header, write_rows
-from plaxium.study.responses import Question
-from plaxium.study.schema import Cell, Probe, Study
-from plaxium.study.tasks import Scale
+from plaxium.study.schema import Study
 from plaxium.text import iso_time
+
+MAX_COLUMNS = 16_384  # Excel's limit
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,6 @@ class Column:
     meaning: str
     value: Callable[[Any], Any]
     identifying: bool = False  # could link a row to a person, so it stays out of the bundle
-
-
-class Rating(NamedTuple):
-    stored: Answer
-    probe: Probe
-    trial: int | None
 
 
 def _plain(name: str, meaning: str, path: str = "", identifying: bool = False) -> Column:
@@ -40,10 +36,9 @@ def _time(name: str, meaning: str, path: str = "") -> Column:
     return Column(name, f"{meaning}, in UTC.", lambda row: iso_time(seconds_of(row)), identifying=True)
 
 
-_RT_MS = _plain("rt_ms", "Milliseconds from showing the screen to the answer, timed by the browser.", "stored.rt_ms")
 STANDING = (
     _plain("usable", "1 for someone who finished and is not excluded, otherwise 0. The results count only these."),
-    _plain("status", "finished, active (under way, or left part-way), failed_quiz or withdrawn."),
+    _plain("status", "finished, active (under way, or left part-way), failed_quiz, screened_out or withdrawn."),
     _plain("excluded", "The reason for an exclusion. Empty if there is none."),
     _plain("flags", " ".join(["Separated by spaces.", *(f"{flag}: {about}." for flag, about in FLAGS.items())])),
 )
@@ -58,15 +53,15 @@ SESSION = (
 RECRUITER_ID = _plain("recruiter_id", "Their ID at the recruiter.", identifying=True)
 ENTRY = (
     _plain("turn", "The screen's place in their visit, from 0. Questions on one screen share it.", "stored.turn"),
-    _plain("kind", "consent, page, survey, quiz, quiz_failed, sample, reveal or rating.", "stored.kind"),
+    _plain("kind", "The kind of screen, such as consent, page, survey, quiz, sample, rating or trial.", "stored.kind"),
     _plain("screen", "The screen's title, numbered where the study repeats it."),
-    _plain("question", "The name of a survey question or of a probe, or the text of a quiz question."),
+    _plain("question", "The answer's column in a wide file, or the text of a quiz question."),
     _plain("answer", "What they typed, chose or rated."),
-    _plain("correct", "1 if a quiz question was answered rightly, otherwise 0."),
+    _plain("correct", "1 or 0, where the question has a right answer."),
     _plain("item", "The item that was drawn or rated."),
     _plain("item_status", "Whether a drawn item had the property: positive, negative or unknown."),
     _plain("box", "The box that they opened."),
-    _RT_MS,
+    _plain("rt_ms", RT_MS, "stored.rt_ms"),
     _plain("server_ms", "Milliseconds since their answer before, timed by the server.", "stored.server_ms"),
     _plain("display_scale", "The scale at which this screen showed the pictures.", "stored.display_scale"),
     _plain("screen_flags", "The flags that this screen raised.", "stored.flags"),
@@ -91,108 +86,144 @@ def factor_columns(study: Study) -> list[Column]:
         meaning = f"Factor, between participants: {', '.join(levels)}."
         return Column(factor, meaning, lambda person: study.cells[person.cell].levels[factor])
 
-    return [column(factor, levels) for factor, levels in study.factors.items()]
+    def order(name: str) -> Column:
+        orders = "; ".join(dict.fromkeys(cell.orders[name] for cell in study.cells))
+        meaning = f"Counterbalancing, which the results pool: {orders}. Empty where it is not known."
+        return Column(name, meaning, lambda p: None if p.order_unknown else study.cells[p.cell].orders[name])
+
+    return [*(column(factor, levels) for factor, levels in study.factors.items()), *map(order, study.cells[0].orders)]
 
 
-def rating_columns(study: Study) -> list[Column]:
-    def within(factor: str, levels: Iterable[str]) -> Column:
-        meaning = f"Factor, within participants: {', '.join(levels)}."
-        return Column(factor, meaning, lambda rating: dict(rating.probe.within).get(factor))
+def survey_columns(study: Study, name: str) -> list[Column]:
+    """Those of one question. Cells can be asked it in different forms, whose columns stand side by side."""
 
-    rated = dict.fromkeys(probe.item for probe in study.probes)
-    items = "; ".join(f"{item} ({study.items[item].label or study.items[item].alt})" for item in rated)
-    scales = " ".join(f"In {name}: {_scale(task.scale)}." for name, task in study.tasks.items())
+    def answer(column: str, person: Person) -> Any:
+        if name not in person.survey:
+            return None
+        if (given := person.survey[name]) == HIDDEN:
+            return HIDDEN
+        return answer_cells(survey_question(study, person, name), given).get(column)
+
+    def detail(column: str, person: Person) -> Any:
+        return person.survey_details.get(column)
+
+    meanings, details = defaultdict[str, list[str]](list), dict[str, str]()
+    for question, cells in study.question_versions[name]:
+        where = f"In {'; '.join(cell.label for cell in cells)}: " * (len(cells) < len(study.cells))
+        for column, about in answer_columns(question).items():
+            meanings[column].append(f"{where}{question.text} ({about})")
+        details |= question.detail_columns
     return [
-        _plain("task", f"The task: {', '.join(study.tasks)}.", "probe.task"),
-        *(within(factor, levels) for factor, levels in study.within_factors.items()),
-        _plain("item", f"What was rated: {items}.", "probe.item"),
-        Column("position", "The item's position in the model.", lambda r: int(study.items[r.probe.item].position)),
-        _plain("rating", f"As displayed. {scales}", "stored.rating"),
-        _RT_MS,
-        _plain("trial", "The order in which they gave their ratings, from 1. Empty where it is not known."),
+        *(
+            Column(column, f"Survey: {' | '.join(about)}", partial(answer, column))
+            for column, about in meanings.items()
+        ),
+        *(Column(column, about, partial(detail, column)) for column, about in details.items()),
     ]
 
 
-def probe_columns(study: Study) -> list[Column]:
-    def column(probe: Probe, number: int) -> Column:
-        under = "".join(f", at {factor} {level}" for factor, level in probe.within)
-        meaning = f"The rating of {probe.item}{under}: {_scale(study.tasks[probe.task].scale)}."
-        return Column(probe_name(probe), meaning, lambda person: person.ratings.get(number))
+def score_columns(study: Study) -> list[Column]:
+    counts = {"mean": "the mean", "sum": "the sum", "right": "the number right", "share_right": "the share right"}
 
-    return [column(probe, number) for probe, number in study.probes.items()]
+    def column(name: str) -> Column:
+        score = study.scores[name]
+        parts = [
+            f"Score: {counts[score.count]} of {', '.join(score.of)}",
+            f"reversing {', '.join(score.reverse)}" * bool(score.reverse),
+            f"in the block {score.block}" * bool(score.block),
+            f"over the last {score.last} answers" * bool(score.last),
+        ]
+        meaning = f"{', '.join(filter(None, parts))}. For someone who did not finish, it is as far as they got."
+        return Column(name, meaning, lambda person: person.scores(study)[name])
 
-
-def survey_columns(study: Study) -> list[Column]:
-    def as_asked(question: Question, cells: list[Cell]) -> str:
-        where = f"In {'; '.join(cell.label for cell in cells)}: " * (len(cells) < len(study.cells))
-        return where + question.text + (f" ({'; '.join(o)})" if (o := getattr(question, "options", ())) else "")
-
-    def column(name: str, versions: list[tuple[Question, list[Cell]]]) -> Column:
-        is_free_text = all(question.is_typed for question, _ in versions)
-        meaning = f"Survey: {' | '.join(starmap(as_asked, versions))}"
-        return Column(name, meaning, lambda person: person.survey.get(name), is_free_text)
-
-    return list(starmap(column, study.question_versions.items()))
-
-
-def _scale(scale: Scale) -> str:
-    low, high = (f"{end} ({word})" if word else end for end, word in ((scale.min, scale.low), (scale.max, scale.high)))
-    return f"from {low} to {high}"
+    return list(map(column, study.scores))
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """One row for each of a person's `parts`. Each begins with the columns about the person."""
+    """One row for each of a person's `parts`. The columns about the person stand before and after those of the part."""
 
-    about_person: Sequence[Column]
+    opening: Sequence[Column]
     kinds: tuple[str, ...]  # the kinds of answer that it needs; empty for all
     about_part: Sequence[Column] = ()
     parts: Callable[[Person], Iterable[Any]] = lambda person: [person]
+    closing: Sequence[Column] = ()
 
     @property
     def columns(self) -> list[Column]:
-        return [*self.about_person, *self.about_part]
+        return [*self.opening, *self.about_part, *self.closing]
 
-    def de_identified(self, shown: Mapping[str, Callable[[Person], Any]]) -> "Sheet":
-        """Without identifying columns. Those about a person that are in `shown` stay, and get their values from it."""
-        about_person = [
-            replace(column, value=shown[column.name]) if column.name in shown else column
-            for column in self.about_person
-            if column.name in shown or not column.identifying
-        ]
+    def de_identified(self, shown: Mapping[str, Callable[[Person], Any] | None]) -> "Sheet":
+        """Without identifying columns. Those about a person that are in `shown` get their values from it, or go."""
+
+        def about_person(columns: Sequence[Column]) -> list[Column]:
+            values = ((column, shown.get(column.name, column.value)) for column in columns if not column.identifying)
+            return [replace(column, value=value) for column, value in values if value]
+
         about_part = [column for column in self.about_part if not column.identifying]
-        return replace(self, about_person=about_person, about_part=about_part)
+        return Sheet(about_person(self.opening), self.kinds, about_part, self.parts, about_person(self.closing))
 
     def begin(self, file: IO[bytes]) -> None:
         write_header(file, (column.name for column in self.columns))
 
     def add(self, file: IO[bytes], person: Person) -> None:
-        start = [as_cell(column.value(person)) for column in self.about_person]
+        start, end = ([as_cell(column.value(person)) for column in own] for own in (self.opening, self.closing))
         values = [column.value for column in self.about_part]
-        write_rows(file, (start + [as_cell(value(part)) for value in values] for part in self.parts(person)))
+        write_rows(file, (start + [as_cell(value(part)) for value in values] + end for part in self.parts(person)))
 
 
-def sheets_of(run: Run, recruiter_ids: bool = False) -> dict[str, Sheet]:
-    study = run.study
-    who = [*who_columns(run), *[RECRUITER_ID] * recruiter_ids]
-    factors, survey = factor_columns(study), survey_columns(study)
-    if (blinding := Blinding(run)).hides_cells:
-        # Which questions somebody was asked can show their cell too.
-        factors = [_hidden(column) for column in factors]
-        survey = [_hidden(column) if column.name in blinding.questions else column for column in survey]
-    placed = [*who, *factors, *STANDING]
-    return {
-        "long": Sheet(placed, ("rating",), rating_columns(study), partial(_ratings, list(study.probes))),
-        "wide": Sheet([*placed, *probe_columns(study), *survey], ("rating", "survey")),
-        "participants": Sheet([*placed, *SESSION, *survey], ("rating", "survey", "quiz")),
-        "answers": Sheet([*who, *STANDING[:1]], (), ENTRY, AnswerReader(study).entries),
-    }
+class Sheets:
+    """A run's formats. Each raises Refused where the study cannot have it."""
+
+    def __init__(self, run: Run, recruiter_ids: bool = False) -> None:
+        study, blinding = run.study, Blinding(run)
+        self._study, self._layout = study, TrialLayout(study)
+        self._who = [*who_columns(run), *[RECRUITER_ID] * recruiter_ids]
+        self._placed = [*self._who, *_hidden_if(blinding.hides_cells, factor_columns(study)), *STANDING]
+        # Which questions somebody was asked can show their cell, or an answer that led to them.
+        self._outcomes = [
+            column
+            for name in study.question_versions
+            for column in _hidden_if(name in blinding.questions, survey_columns(study, name))
+        ] + _hidden_if(run.is_blind, score_columns(study))
+
+    def of(self, format_: str) -> Sheet:
+        formats = {"long": self.long, "wide": self.wide, "participants": self.participants, "answers": self.answers}
+        return formats[format_]()
+
+    def long(self) -> Sheet:
+        def rows(person: Person) -> Iterator[Cells]:
+            in_order = any(answer.block is not None for answer in person.answers)
+            return layout.long_rows(person.cell, person.answered, in_order, bool(person.order_unknown))
+
+        if not (layout := self._layout).blocks:
+            raise Refused(
+                "A long file has a row for each trial, and this study has only survey questions. "
+                "Their answers are in the wide format."
+            )
+        return Sheet(self._placed, layout.kinds, _from_cells(layout.long_headings), rows)
+
+    def wide(self) -> Sheet:
+        layout = self._layout
+        trials = _from_cells(layout.wide_headings.values())
+        if (count := len(self._placed) + len(trials) + len(self._outcomes)) > MAX_COLUMNS:
+            raise Refused(
+                f"A wide file of this study would have {count:,} columns, and Excel opens at most {MAX_COLUMNS:,}. "
+                "Use the long format for its trials, and the participants format for survey answers and scores."
+            )
+        kinds = (*layout.kinds, "survey")
+        return Sheet(self._placed, kinds, trials, lambda p: [layout.wide_row(p.cell, p.answered)], self._outcomes)
+
+    def participants(self) -> Sheet:
+        return Sheet([*self._placed, *SESSION, *self._outcomes], (*self._layout.kinds, "survey", "quiz"))
+
+    def answers(self) -> Sheet:
+        return Sheet([*self._who, *STANDING[:1]], (), ENTRY, AnswerReader(self._study).entries)
 
 
-def _hidden(column: Column) -> Column:
-    return replace(column, value=lambda _: HIDDEN)
+def _from_cells(headings: Iterable[Heading]) -> list[Column]:
+    return [Column(name, meaning, methodcaller("get", name), is_typed) for name, meaning, is_typed in headings]
 
 
-def _ratings(probes: list[Probe], person: Person) -> Iterator[Rating]:
-    for trial, stored in enumerate(person.answers_of("rating"), 1):
-        yield Rating(stored, probes[stored.probe or 0], None if stored.block is None else trial)
+def _hidden_if(is_hidden: bool, columns: list[Column]) -> list[Column]:
+    return [replace(column, value=lambda _: HIDDEN) for column in columns] if is_hidden else columns

@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 from sqlalchemy import func, select
 
 from plaxium.data.anonymity import Change, personal_questions
-from plaxium.data.columns import sheets_of
+from plaxium.data.columns import Sheets
 from plaxium.data.progress import counted
 from plaxium.data.records import Blinding, participant_ids, read_people
 from plaxium.errors import Refused
@@ -19,10 +19,10 @@ from plaxium.store.tables import participants
 from plaxium_model import Progress
 
 FORMATS = {
-    "long": "One row a rating, for R.",
-    "wide": "One row a participant and one column a rating, for JASP, jamovi and SPSS.",
-    "participants": "One row a participant: status, flags, exclusion, quiz attempts, times and survey answers.",
-    "answers": "Every stored answer, in order: pages, draws, quiz attempts and ratings.",
+    "long": "One row a trial, for R.",
+    "wide": "One row a participant and one column an answer, for JASP, jamovi and SPSS.",
+    "participants": "One row a participant: status, flags, exclusion, quiz attempts, times, survey answers and scores.",
+    "answers": "Every stored answer, in order: pages, draws, quiz attempts, trials and feedback.",
     "bundle": "A de-identified zip for a data repository: data, codebook, study, participant flow and report.",
 }
 # These are the ones that get averaged, so by default they hold just the people whom the dashboard counts.
@@ -88,7 +88,7 @@ def write_export(db: Database, export: Export, file: IO[bytes], progress: Progre
 
         changes = write_bundle(db, run, file, export.keep, progress)
     else:
-        sheet, blinding = sheets_of(run, export.recruiter_ids)[export.format], Blinding(run)
+        sheet, blinding = Sheets(run, export.recruiter_ids).of(export.format), Blinding(run)
         sheet.begin(file)
         ids = participant_ids(db, run)
         for person in counted(read_people(db, ids, sheet.kinds), len(ids), progress):

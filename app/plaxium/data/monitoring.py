@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import BigInteger, ColumnElement, Connection, Text, case, cast, func, or_, select
 
-from plaxium.data.columns import ENTRY, sheets_of
+from plaxium.data.columns import ENTRY, Sheets
 from plaxium.data.records import HIDDEN, AnswerLine, AnswerReader, Blinding, Person, read_people, screen_names
 from plaxium.errors import Refused
 from plaxium.runs.enrol import count_declines
@@ -203,7 +203,7 @@ class ParticipantRecord:
     @property
     def facts(self) -> dict[str, Any]:
         """Their row of the participants export."""
-        return {column.name: column.value(self.person) for column in sheets_of(self.run)["participants"].columns}
+        return {column.name: column.value(self.person) for column in Sheets(self.run).participants().columns}
 
     def as_json(self) -> dict[str, Any]:
         answers = [{column.name: column.value(entry) for column in ENTRY} for entry in self.entries]

@@ -1,6 +1,5 @@
 """Participants with their stored answers, in a researcher's terms, and what a blind run hides of them."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,13 +9,17 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
+from plaxium.data.trials import TrialLayout, answer_cells, trial_heading
 from plaxium.runs.flags import Flag
+from plaxium.runs.outcome import Answered
 from plaxium.runs.run import DECLARED_RULE, Run
 from plaxium.store.database import Database
-from plaxium.store.tables import identities, participants
+from plaxium.store.tables import identities, participants, responses_in
 from plaxium.store.tables import whole_answers as answers
-from plaxium.study.checks import RESERVED_COLUMNS
+from plaxium.study.responses import Question
 from plaxium.study.schema import Cell, Probe, Study
+from plaxium.study.scoring import Memory
+from plaxium.study.tables import TrialKey
 
 BATCH = 100
 
@@ -28,7 +31,7 @@ class Answer(NamedTuple):
     turn: int
     kind: str
     block: int | None  # None for consent, and for those who did not come through the pages
-    probe: int | None
+    probe: int | None  # the number of its trial
     rating: int | None
     value: dict[str, Any] | None
     rt_ms: int | None
@@ -37,6 +40,7 @@ class Answer(NamedTuple):
     display_scale: float | None
     flags: str
     answered_at: float | None
+    details: dict[str, Any] | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ class Person:
     started_at: float | None
     finished_at: float | None
     recruiter_id: str | None
+    memory: dict[str, Any] | None
+    order_unknown: bool | None
     answers: Sequence[Answer]
 
     @property
@@ -70,16 +76,30 @@ class Person:
 
     @property
     def display_scale(self) -> float | None:
-        return min((answer.display_scale for answer in self.answers_of("rating") if answer.display_scale), default=None)
+        return min((answer.display_scale for answer in self.trial_screens if answer.display_scale), default=None)
 
     @cached_property
     def survey(self) -> dict[str, Any]:
         return {name: given for answer in self.answers_of("survey") for name, given in (answer.value or {}).items()}
 
     @cached_property
-    def ratings(self) -> dict[int | None, int | None]:
-        """By probe number."""
-        return {answer.probe: answer.rating for answer in self.answers_of("rating")}
+    def survey_details(self) -> dict[str, Any]:
+        return {name: kept for answer in self.answers_of("survey") for name, kept in (answer.details or {}).items()}
+
+    @property
+    def trial_screens(self) -> list[Answer]:
+        return [answer for answer in self.answers if answer.probe is not None]
+
+    @property
+    def answered(self) -> list[Answered]:
+        return [Answered(a.probe, responses_in(a), a.rt_ms, a.details) for a in self.answers if a.probe is not None]
+
+    @property
+    def remembered(self) -> Memory:
+        return Memory(**self.memory or {})
+
+    def scores(self, study: Study) -> dict[str, float | None]:
+        return self.remembered.scores(study.scores)
 
     def answers_of(self, kind: str) -> list[Answer]:
         return [answer for answer in self.answers if answer.kind == kind]
@@ -88,7 +108,7 @@ class Person:
         return "simulated" if self.simulated else run.source
 
 
-_OWN = ("id", "label", "cell", "status", "simulated", "flags", "excluded", "completion_code")
+_OWN = ("id", "label", "cell", "status", "simulated", "flags", "excluded", "completion_code", "memory", "order_unknown")
 _PEOPLE = select(
     *participants.c[_OWN], participants.c.started_at, participants.c.finished_at, identities.c.recruiter_id
 ).outerjoin_from(participants, identities)
@@ -138,9 +158,11 @@ class AnswerLine(NamedTuple):
 
 
 def probe_name(probe: Probe) -> str:
-    """Such as R1 or R1_sample_size_2. It heads a column, so it begins with a letter and is none of Plaxium's own."""
-    name = "_".join([probe.item, *(part for pair in probe.within for part in pair)])
-    return name if re.match(r"[^\W\d_]", name) and name.lower() not in RESERVED_COLUMNS else f"rating_{name}"
+    return trial_heading(TrialKey(probe.task, probe.within, probe.item), probe.measure)
+
+
+def screens_out(study: Study) -> bool:
+    return any(block.ends_as for block in study.distinct_blocks)
 
 
 def screen_names(cell: Cell) -> list[str]:
@@ -157,7 +179,7 @@ class AnswerReader:
     def __init__(self, study: Study) -> None:
         self._study = study
         self._names = [screen_names(cell) for cell in study.cells]
-        self._probes = [(probe_name(probe), probe.item) for probe in study.probes]
+        self._layout, self._trials = TrialLayout(study), list(study.trial_numbers)
 
     def entries(self, person: Person) -> Iterator[AnswerLine]:
         blocks = self._study.cells[person.cell].blocks
@@ -167,14 +189,38 @@ class AnswerReader:
             if stored.kind == "consent":
                 yield AnswerLine(stored, self._study.consent.title, answer=self._study.consent.agree)
             elif stored.probe is not None:
-                name, item = self._probes[stored.probe]
-                yield AnswerLine(stored, screen, name, stored.rating, item=item)
+                yield from self._trial_lines(person.cell, stored.probe, stored, screen)
             elif stored.kind == "survey":
-                yield from (AnswerLine(stored, screen, name, given) for name, given in value.items())
+                for name, given in value.items():
+                    question = survey_question(self._study, person, name)
+                    yield from (AnswerLine(stored, screen, *line) for line in _lines(question, given))
             else:
                 yield from (
                     AnswerLine(stored, screen, **line) for line in blocks[stored.block or 0].answer_lines(value)
                 )
+
+    def _trial_lines(self, cell: int, trial: int, stored: Answer, screen: str | None) -> Iterator[AnswerLine]:
+        questions, headings = self._layout.questions_of(cell, trial), self._layout.wide_headings
+        for name, given in responses_in(stored).items():
+            for column, answer, correct in _lines(questions[name], given):
+                yield AnswerLine(
+                    stored, screen, headings[trial, column].name, answer, correct, self._trials[trial].item
+                )
+
+
+def survey_question(study: Study, person: Person, name: str) -> Question:
+    """As they were asked it. An import can hold an answer to a question that only other cells are asked."""
+    return study.cells[person.cell].survey_questions.get(name) or study.survey_questions[name]
+
+
+def _lines(question: Question, given: Any) -> Iterator[tuple[str, Any, bool | None]]:
+    """Each of its columns, with the cell and whether the whole answer was right."""
+    if given == HIDDEN:
+        yield question.name, HIDDEN, None
+        return
+    cells = answer_cells(question, given)
+    correct = bool(cells[question.accuracy_name]) if question.right else None
+    yield from ((column, cells.get(column), correct) for column in question.columns)
 
 
 class Blinding:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from operator import eq
 from typing import Any, NamedTuple
@@ -15,9 +16,14 @@ from plaxium.runs.lookup import Found, may_hold
 from plaxium.runs.places import recount
 from plaxium.runs.run import Run, list_runs
 from plaxium.runs.visit import Visit
+from plaxium.spreadsheet import as_text, plain_name
 from plaxium.store.database import Database
 from plaxium.store.purge import purge, want_purge
 from plaxium.store.tables import answers, audit_log, identities, participants, payments, runs, survey_answers
+from plaxium.study.flow_checks import forms_of
+from plaxium.study.responses import Question
+from plaxium.study.schema import Study
+from plaxium.study.scoring import Memory
 from plaxium.text import fold_id
 
 # A shorter ID, such as 12, cannot be told from an ordinary number or word.
@@ -30,6 +36,7 @@ _ACCENTS = r"\u0300-\u036f"
 # The columns that can mention somebody, each with the way to its run.
 _MAY_MENTION = (
     (survey_answers.c.value, runs.join(participants).join(survey_answers)),
+    (participants.c.memory, runs.join(participants)),
     (participants.c.excluded, runs.join(participants)),
     (payments.c.details, runs.join(payments)),
     (audit_log.c.detail, runs.join(audit_log, audit_log.c.run == runs.c.name)),
@@ -147,11 +154,37 @@ def _find_mentions(connection: Connection, records: Sequence[Found], all_runs: S
 
 
 def _without(run: Run, mentions: Mentions, column: Column[Any], stored: Any) -> Any:
+    if column is participants.c.memory:
+        memory = Memory(**stored)  # Only the answers that it keeps for quoting can be typed.
+        return replace(memory, answers=_without(run, mentions, survey_answers.c.value, memory.answers)).as_stored()
     if column is not survey_answers.c.value:
         return mentions.removed_from(stored)
-    # An option was written by the researcher, and mentions nobody.
-    questions = run.study.survey_questions
-    return {n: v if v in getattr(questions[n], "options", ()) else mentions.removed_from(v) for n, v in stored.items()}
+    return {name: _answer_without(run.study, mentions, name, given) for name, given in stored.items()}
+
+
+def _answer_without(study: Study, mentions: Mentions, name: str, given: Any) -> Any:
+    """An option was written by the researcher, and mentions nobody."""
+    if (cleaned := mentions.removed_from(given)) == given:
+        return given
+    forms = (
+        form
+        for block in study.distinct_blocks
+        for question in block.asks(study)
+        if plain_name(name) in map(plain_name, [question.name, *question.columns])
+        for form in forms_of(question, block, study)
+    )
+    return given if any(allowed_answer(form, given) == given for form in forms) else cleaned
+
+
+def allowed_answer(question: Question, given: Any) -> Any:
+    """None for free text, and for what the question does not offer. An imported answer can be anything."""
+    if question.is_typed:
+        return None
+    try:
+        cells = dict.fromkeys(question.columns) | question.cells(given)
+        return question.from_cells({column: as_text(cell) for column, cell in cells.items()})
+    except (ValueError, TypeError, AttributeError):  # It may not even have the shape of this kind's answers.
+        return None
 
 
 def _identifiers(record: Found) -> list[str]:
