@@ -1,7 +1,7 @@
 """{{NAME}} in a study's text stands for a cell of the trial's row, an earlier answer or a score."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import TypeVar
 
@@ -18,7 +18,7 @@ quoted_name = lru_cache(maxsize=4096)(plain_name)
 
 def quoted_in(texts: str | Iterable[str] | None) -> list[str]:
     """The names, as they are written."""
-    listed = [texts] if isinstance(texts, str) else texts or ()
+    listed = [texts] if isinstance(texts, str) else texts.values() if isinstance(texts, Mapping) else texts or ()
     return [name.strip() for text in listed for name in _QUOTE.findall(text)]
 
 
@@ -39,9 +39,11 @@ def filled(text: str, lookup: Lookup) -> str:
 def with_values(section: SectionT, keys: Collection[str], lookup: Lookup) -> SectionT:
     """An entry of a list that comes out empty is dropped, so that rows can have different numbers of options."""
 
-    def value(written: str | Iterable[str]) -> str | tuple[str, ...]:
+    def value(written: str | Iterable[str]) -> str | tuple[str, ...] | dict[str, str]:
         if isinstance(written, str):
             return filled(written, lookup)
-        return tuple(text for entry in written if (text := filled(entry, lookup)))
+        if isinstance(written, Mapping):
+            return {name: text for name, entry in written.items() if (text := filled(entry, lookup))}
+        return tuple(text for entry in written if (text := filled(entry, lookup)) or not entry)
 
     return section.changed(**{key: value(getattr(section, key)) for key in keys}) if keys else section

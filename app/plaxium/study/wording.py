@@ -27,6 +27,12 @@ class Wording(Section):
     choose_answer: Label = "That answer was not one of the choices, so it was not saved. Please choose again."
     answer_needed: Label = "Please answer this question:"
     number_needed: Label = "Please give a number in this range:"
+    slider_needed: Label = "Please choose a place on the line."
+    slider_untouched: Label = "Click or tap the line"
+    ticks_needed: Label = "Number to choose:"
+    ranks_needed: Label = "Give each a different rank."
+    left_side: Label = "Left"
+    right_side: Label = "Right"
     answer_too_long: Label = "Please shorten your answer to this question:"
     answer_not_used: Label = (
         "That screen had already been answered, perhaps in another tab. The first answer stands, and the one that "

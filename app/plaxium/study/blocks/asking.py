@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from plaxium.study.blocks.base import Block, Response
 from plaxium.study.plan import Moment, Planner, Step
 from plaxium.study.responses import Asked, BadAnswer, PostedForm, Question
+from plaxium.study.responses.base import TIMED_OUT
 
 if TYPE_CHECKING:
     from plaxium.study.schema import Materials
-
-TIMED_OUT = ":timed_out"  # No question's name has a colon.
 
 
 class AskingBlock(Block):
@@ -68,17 +67,17 @@ class AskingBlock(Block):
                 if not is_late:
                     raise
                 values[question.name] = value = None
-            if value is None and question.required and not is_late:
-                wording = moment.study.wording
-                raise BadAnswer(f"{wording.answer_needed} {question.text}") if question.text else asked.refusal()
+            if question.required and not is_late and (lacking := question.unanswered(value)) is not None:
+                raise BadAnswer(f"{moment.study.wording.answer_needed} {lacking}") if lacking else asked.refusal()
             details |= question.details(form, asked)
         return Response(moment.trial_number, values, details or None)
 
     def simulated_answer(self, moment: Moment, ratings: Sequence[float]) -> dict[str, str]:
         fields, probes = dict[str, str](), moment.study.probes_by_trial.get(moment.trial_number, {})
-        for question in (asked.question for asked in moment.asked):
+        for asked in moment.asked:
+            question = asked.question
             own = {name: ratings[at] for name, at in probes.items() if name in question.measures and at < len(ratings)}
-            fields |= question.posted(question.simulated({k: v for k, v in own.items() if v == v}, Random()))
+            fields |= question.posted(question.simulated({k: v for k, v in own.items() if v == v}, Random()), asked)
         return fields
 
 

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar, get_args
 
-from pydantic import BeforeValidator, SerializeAsAny
+from pydantic import BeforeValidator, Field, SerializeAsAny, StringConstraints
 from pydantic_core import PydanticCustomError
 
 from plaxium.spreadsheet import as_text, is_number, plain_name
-from plaxium.study.fields import Line, Name, Section, Spellings
+from plaxium.study.fields import Line, Name, Section, Spellings, as_list
 from plaxium.study.problems import suggest
 from plaxium.study.quoting import Lookup, quotes_of, with_values
 from plaxium.study.tasks import Scale
@@ -21,9 +21,14 @@ from plaxium.study.tasks import Scale
 if TYPE_CHECKING:
     from plaxium.study.schema import Study
 
+T = TypeVar("T")
 PostedForm = Mapping[str, str]
 Fault = tuple[str, str]  # a key of the question, and what is wrong with it
+Keys = Annotated[
+    tuple[Annotated[str, StringConstraints(to_lower=True)], ...], BeforeValidator(as_list), Field(max_length=50)
+]
 
+TIMED_OUT = ":timed_out"  # No question's name has a colon.
 ACCURACY = Scale(min=0, max=1, low="wrong", high="right")
 RESPONSE_KINDS: dict[str, type[Question]] = {}
 
@@ -42,6 +47,7 @@ class Question(Section):
 
     template: ClassVar[str]  # in templates/participant/responses. It is given `question`, `asked` and `typed`
     can_quote: ClassVar[tuple[str, ...]] = ("text", "right")  # the keys that may hold {{placeholders}}
+    quotes_rows_only: ClassVar[tuple[str, ...]] = ("pictures",)  # those of them that cannot quote an earlier answer
     is_typed: ClassVar[bool] = False  # it is free text, which can identify someone
     is_rating: ClassVar[bool] = False  # giving the same one throughout is a sign of not trying
 
@@ -60,13 +66,16 @@ class Question(Section):
 
     def filled(self, lookup: Lookup) -> Self:
         """As one trial asks it."""
-        return with_values(self, self.quotes, lookup)
+        return self._with_values(self.quotes, lookup)
 
     def form_for(self, row: Mapping[str, str]) -> Self:
         """The same but for its wording, which makes it quick: many rows give one form."""
         if (cells := tuple(map(row.get, self._shaping_columns))) not in self._forms:
-            self._forms[cells] = with_values(self, self.quotes.keys() - {"text"}, row.get)
+            self._forms[cells] = self._with_values(self.quotes.keys() - {"text"}, row.get)
         return self._forms[cells]
+
+    def _with_values(self, keys: Collection[str], lookup: Lookup) -> Self:
+        return with_values(self, keys, lookup)
 
     @cached_property
     def _shaping_columns(self) -> list[str]:
@@ -99,8 +108,12 @@ class Question(Section):
         """Its fields are named NAME, or NAME:PART. Raises BadAnswer."""
         raise NotImplementedError
 
-    def posted(self, value: Any) -> dict[str, str]:
-        """The fields that `read` takes for this value."""
+    def unanswered(self, value: Any) -> str | None:
+        """The words of what is still to be answered, if it is required. None where nothing is."""
+        return self.text if value is None else None
+
+    def posted(self, value: Any, asked: Asked) -> dict[str, str]:
+        """The fields that `read` takes for this value, which is not blank."""
         return {self.name: as_text(value)}
 
     def details(self, form: PostedForm, asked: Asked) -> dict[str, Any]:
@@ -162,6 +175,11 @@ class Question(Section):
     def score_ranges(self) -> dict[str, tuple[float, float]]:
         return {name: (scale.min, scale.max) for name, scale in self.scales.items()}
 
+    @property
+    def right_in_words(self) -> str:
+        """For feedback."""
+        return " / ".join(self.right)
+
     def is_correct(self, value: Any) -> bool:
         """Ask only where it has a `right`."""
         return value is not None and plain_name(as_text(value)) in map(plain_name, self.right)
@@ -189,8 +207,7 @@ class NumericQuestion(Question):
                 yield "right", f'has the right answer "{right:.60}", but takes {self.describe()}'
 
     def from_cells(self, cells: Mapping[str, str]) -> float:
-        text = cells[self.name].replace("−", "-")
-        if not is_number(text) or (point := self.scale.point_at(float(text.replace(",", ".")))) is None:
+        if (point := point_written(cells[self.name], self.scale)) is None:
             raise ValueError(self.describe())
         return point
 
@@ -214,6 +231,19 @@ class NumericQuestion(Question):
         return self.scale.nearest(rng.uniform(lowest, highest))
 
 
+def point_written(text: str, scale: Scale) -> float | None:
+    text = text.replace("−", "-")
+    return scale.point_at(float(text.replace(",", "."))) if is_number(text) else None
+
+
+def key_faults(keys: Sequence[str], answers: int) -> Iterator[Fault]:
+    """There can be keys to spare, since the rows of a table can have different numbers of options."""
+    if any(len(key) != 1 or key.isspace() for key in keys) or len(set(keys)) < len(keys):
+        yield "keys", 'needs a different letter, digit or sign for each of its `keys`, as in keys = ["f", "j"]'
+    elif 0 < len(keys) < answers:
+        yield "keys", f"has {answers} answers to choose from, and needs as many `keys`, not {len(keys)}"
+
+
 def _ends(right: str) -> list[float]:
     ends = re.split(r"\s+to\s+", right.replace("−", "-"), maxsplit=1)
     return [float(end.replace(",", ".")) for end in ends] if all(map(is_number, ends)) else []
@@ -229,9 +259,28 @@ class Asked:
     in_survey: bool = False
     is_alone: bool = False  # the only question on a trial's screen
 
+    def shown(self, parts: Sequence[T]) -> list[T]:
+        """The question's parts in their order on the screen. Pages number them so, which gives no answer away."""
+        return [parts[at] for at in self.order] if self.order else list(parts)
+
+    def point_in(self, form: PostedForm, field: str, scale: Scale) -> float | None:
+        if not (posted := form.get(field)):
+            return None
+        for point in scale.points:
+            if str(point) == posted:
+                return point
+        raise self.refusal()
+
     def refusal(self) -> BadAnswer:
         """For a value that the page does not offer."""
         return BadAnswer(self.study.wording.choose_answer)
+
+    def complaint(self, words: str, numbers: str = "") -> BadAnswer:
+        """It names the question, of which a screen can have several."""
+        if numbers and self.study.right_to_left:
+            numbers = f"\N{LEFT-TO-RIGHT ISOLATE}{numbers}\N{POP DIRECTIONAL ISOLATE}"
+        text = self.question.text
+        return BadAnswer(f"{text}{'.' * text[-1:].isalnum()} {words} {numbers}".strip())
 
 
 def typed_in(form: PostedForm, field: str) -> str:

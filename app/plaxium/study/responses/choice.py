@@ -1,53 +1,23 @@
 """One of several options, which may be pictures."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from random import Random
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, Literal
 
-from pydantic import Field
-
-from plaxium.spreadsheet import is_number, plain_name
-from plaxium.study.fields import Label, Pictures, Spellings
-from plaxium.study.problems import suggest
-from plaxium.study.responses.base import Asked, Fault, PostedForm, Question, typed_in
+from plaxium.spreadsheet import is_number
+from plaxium.study.fields import Spellings
+from plaxium.study.responses.base import Asked, Fault, Keys, PostedForm, key_faults, typed_in
+from plaxium.study.responses.options import QuestionWithOptions
 from plaxium.study.tasks import Scale
 
-
-class QuestionWithOptions(Question):
-    options: Annotated[tuple[Label, ...], Field(max_length=300)] = ()
-    pictures: Pictures = ()  # one for each option, which is then its description
-    shuffle: bool = False
-
-    can_quote: ClassVar[tuple[str, ...]] = ("text", "right", "options", "pictures")
-
-    def problems(self) -> Iterator[Fault]:
-        if not self.options:
-            yield "options", f'needs both answer = "{self.answer}" and `options`, or neither'
-        if self.pictures and len(self.pictures) != len(self.options):
-            yield "pictures", f"has {len(self.options)} options, and needs a picture for each, not {len(self.pictures)}"
-        if (self.shuffle or self.right or self.pictures) and len(set(self.options)) < len(self.options):
-            yield "options", "has the same option twice"
-        for right in self.right:
-            if self.option_named(right) is None:
-                yield "right", f"has a right answer, `{right:.60}`, that is no option: {suggest(right, self.options)}"
-
-    @property
-    def shuffled(self) -> int:
-        return len(self.options) * self.shuffle
-
-    @property
-    def picture_names(self) -> tuple[str, ...]:
-        return self.pictures
-
-    def option_named(self, text: str) -> str | None:
-        """However a spreadsheet spells it."""
-        alike = (option for option in self.options if plain_name(option) == plain_name(text))
-        return text if text in self.options else next(alike, None)
+Display = Literal["list", "radio", "buttons"]
 
 
 class ChoiceQuestion(QuestionWithOptions):
     answer: Literal["choice"]
-    display: Literal["list", "radio", "buttons"] | None = None
+    display: Display | None = None
+    keys: Keys = ()
     worth: Spellings = ()  # of each option, in a score
 
     template = "choice"
@@ -55,11 +25,24 @@ class ChoiceQuestion(QuestionWithOptions):
 
     def problems(self) -> Iterator[Fault]:
         yield from super().problems()
+        yield from key_faults(self.keys, len(self.options))
+        if self.display == "list" and (self.pictures or self.keys):
+            yield "display", 'cannot have `pictures` or `keys` in a drop-down list. Write display = "radio"'
         if self.worth and (len(self.worth) != len(self.options) or not all(map(is_number, self.worth))):
             yield "worth", f"needs a number under `worth` for each of its {len(self.options)} options"
 
+    @property
+    def can_repeat_options(self) -> bool:
+        """A list of countries often has the likeliest at the top as well."""
+        return not (self.shuffle or self.right or self.pictures)
+
+    def display_for(self, asked: Asked) -> Display:
+        if asked.in_survey:
+            return self.display or ("radio" if self.pictures or self.keys else "list")
+        return self.display or ("buttons" if asked.is_alone and self.required else "radio")
+
     def submits(self, asked: Asked) -> bool:
-        return self.display in (None, "buttons") and asked.is_alone and self.required
+        return self.display_for(asked) == "buttons" and asked.is_alone and self.required
 
     def read(self, form: PostedForm, asked: Asked) -> str | None:
         if (chosen := typed_in(form, self.name)) and chosen not in self.options:
@@ -74,15 +57,22 @@ class ChoiceQuestion(QuestionWithOptions):
             raise ValueError(self.describe())
         return option
 
+    @cached_property
+    def _shares(self) -> dict[str, str]:
+        """The option that each scale counts. Of two, the share who take the first says it all."""
+        return self.offered if len(self.parts) > 2 else {self.name: self.options[0]} if len(self.options) == 2 else {}
+
     @property
     def scales(self) -> dict[str, Scale]:
-        """A choice between two is the share who take the first."""
-        if len(self.options) != 2:
-            return {}
-        return {self.name: Scale.model_construct(min=0, max=1, low=self.options[1], high=self.options[0])}
+        return {
+            name: Scale.model_construct(
+                min=0, max=1, low=self.options[1] if name == self.name else f"not {option}", high=option
+            )
+            for name, option in self._shares.items()
+        }
 
     def numbers(self, value: Any) -> dict[str, float]:
-        return {self.name: int(value == self.options[0])} if len(self.options) == 2 else {}
+        return {name: int(value == option) for name, option in self._shares.items()}
 
     def score_points(self, value: Any) -> dict[str, float]:
         return {self.name: self._worth[self.options.index(value)]} if self.worth else self.numbers(value)
@@ -93,10 +83,13 @@ class ChoiceQuestion(QuestionWithOptions):
 
     @property
     def score_ranges(self) -> dict[str, tuple[float, float]]:
-        return {self.name: (min(self._worth), max(self._worth))} if self.worth else super().score_ranges
+        """The shares of several options always add up to 1, so they make no score."""
+        if self.worth:
+            return {self.name: (min(self._worth), max(self._worth))}
+        return {self.name: (0, 1)} if self.name in self._shares else {}
 
     def is_correct(self, value: Any) -> bool:
-        return value is not None and value in map(self.option_named, self.right)
+        return value in self.right_options
 
     def possible_values(self, near: Iterable[float]) -> list[str]:
         return list(self.options)
@@ -105,4 +98,7 @@ class ChoiceQuestion(QuestionWithOptions):
         if self.right:
             wanted = numbers.get(self.accuracy_name, 1) > 0.5
             return rng.choice([option for option in self.options if self.is_correct(option) == wanted] or self.options)
-        return self.options[numbers[self.name] <= 0.5] if self.name in numbers else rng.choice(self.options)
+        if self.name in numbers:
+            return self.options[numbers[self.name] <= 0.5]
+        shares = [(numbers.get(name, 0), rng.random(), option) for name, option in self.offered.items()]
+        return max(shares)[-1]

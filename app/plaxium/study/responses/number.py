@@ -7,7 +7,7 @@ from functools import cached_property
 from random import Random
 from typing import Literal
 
-from plaxium.study.responses.base import Asked, BadAnswer, Fault, NumericQuestion, PostedForm, typed_in
+from plaxium.study.responses.base import Asked, Fault, NumericQuestion, PostedForm, typed_in
 from plaxium.study.tasks import Scale
 
 # Arabic separators and other keyboards' minus signs. The marks that set the direction of writing are invisible.
@@ -37,9 +37,7 @@ class NumberQuestion(NumericQuestion):
         wanted = f"{self.min:.15g}{' … ' if self.min < 0 else '–'}{self.max:.15g}"
         if numbers:
             wanted += f" ({text} = {numbers[0]:.15g}? {numbers[1]:.15g}?)"
-        if asked.study.right_to_left:
-            wanted = f"\N{LEFT-TO-RIGHT ISOLATE}{wanted}\N{POP DIRECTIONAL ISOLATE}"
-        raise BadAnswer(f"{self.text}{'. ' * bool(self.text)}{asked.study.wording.number_needed} {wanted}")
+        raise asked.complaint(asked.study.wording.number_needed, wanted)
 
     def describe(self) -> str:
         return f"a number {self.scale.in_words()}"

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
-from plaxium.study.responses.base import Asked, Fault, NumericQuestion, PostedForm
+from plaxium.study.responses.base import Asked, Fault, Keys, NumericQuestion, PostedForm, key_faults
 from plaxium.study.tasks import Scale
 
 
 class ScaleQuestion(NumericQuestion, Scale):
     answer: Literal["scale"]
     display: Literal["buttons", "radio"] = "buttons"  # buttons only where it is alone on a trial's screen
+    keys: Keys = ()
 
     template = "scale"
     can_quote = ("text", "right", "low", "high", "labels")
@@ -22,17 +23,13 @@ class ScaleQuestion(NumericQuestion, Scale):
 
     def problems(self) -> Iterator[Fault]:
         yield from [("max", fault) for fault in self.scale.faults()] or super().problems()
+        yield from key_faults(self.keys, self.scale.steps + 1)
 
     def submits(self, asked: Asked) -> bool:
         return self.display == "buttons" and asked.is_alone and self.required
 
     def read(self, form: PostedForm, asked: Asked) -> float | None:
-        if not (posted := form.get(self.name)):
-            return None
-        for point in self.scale.points:
-            if str(point) == posted:
-                return point
-        raise asked.refusal()
+        return asked.point_in(form, self.name, self.scale)
 
     def describe(self) -> str:
         return f"a rating {self.scale.in_words()}"

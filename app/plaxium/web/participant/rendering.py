@@ -1,5 +1,6 @@
 """Screens as HTML. It needs no request, so previews and printouts show exactly what participants see."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -38,9 +39,25 @@ def _template(name: str) -> Template:
     return template
 
 
+def _scale_rows(points: tuple[float, ...], labels: tuple[str, ...]) -> int:
+    """Over how many rows its numbers are staggered, where one row would make them too narrow to tap."""
+    return 1 if any(labels) else math.ceil((len(points) - 1) / 10)
+
+
 @lru_cache(maxsize=256)
-def _scale_points(name: str, points: tuple[float, ...], labels: tuple[str, ...], field: str, chosen: str) -> Markup:
-    return Markup(_template("points").render(name=name, points=points, labels=labels, field=field, chosen=chosen))
+def _scale_look(points: tuple[float, ...], labels: tuple[str, ...]) -> Markup:
+    rows = _scale_rows(points, labels)
+    look = ["scale", *["worded"] * any(labels), *["staggered"] * (rows > 1)]
+    look += ["crowded"] * (len(points) > (7 if any(labels) else 21)) + ["few"] * (len(points) <= 3)
+    return Markup('class="{}" style="--points:{};--rows:{}"').format(" ".join(look), len(points), rows)
+
+
+@lru_cache(maxsize=256)
+def _scale_points(
+    name: str, points: tuple[float, ...], labels: tuple[str, ...], keys: tuple[str, ...], field: str, chosen: str
+) -> Markup:
+    values = {"name": name, "points": points, "labels": labels, "keys": keys, "field": field, "chosen": chosen}
+    return Markup(_template("points").render(values, rows=_scale_rows(points, labels)))
 
 
 @pass_context
@@ -67,6 +84,7 @@ TEMPLATES.globals |= {
     "static_url": static_url,
     "lay_out": lay_out,
     "response": _response,
+    "scale_look": _scale_look,
     "scale_points": _scale_points,
     "shortest_wait_s": SHORTEST_WAIT_S,
 }

@@ -1,0 +1,98 @@
+"""Two things side by side. Its value runs from 1, most for the first in the study file, whichever side that was on."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from random import Random
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from plaxium.spreadsheet import plain_name
+from plaxium.study.fields import Line, Pictures, Spellings
+from plaxium.study.problems import suggest
+from plaxium.study.responses.base import Asked, Fault, Keys, NumericQuestion, PostedForm, key_faults
+from plaxium.study.tasks import MAX_SCALE_POINTS, Scale
+
+
+class PairQuestion(NumericQuestion):
+    answer: Literal["pair"]
+    options: Annotated[tuple[Annotated[str, Field(min_length=1, max_length=5000)], ...], Field(max_length=50)] = ()
+    pictures: Pictures = ()
+    alt: Spellings = ()  # describes each picture
+    shuffle: bool = True
+    labels: Annotated[tuple[Line, ...], Field(max_length=MAX_SCALE_POINTS)] = ()  # from left to right
+    sides: Spellings = ()
+    keys: Keys = ()
+
+    template = "pair"
+    can_quote = ("text", "right", "options", "pictures", "alt", "labels", "sides")
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale.model_construct(min=1, max=len(self.labels) or 2, low="the first option", high="the second option")
+
+    def problems(self) -> Iterator[Fault]:
+        if not self.options and not self.pictures:
+            yield "options", "needs two `options` or two `pictures` to compare"
+        listed = {"options": self.options, "pictures": self.pictures, "alt": self.alt, "sides": self.sides}
+        for key, entries in listed.items():
+            if len(entries) not in (0, 2):
+                yield key, f"needs two entries under `{key}`, one for each side, not {len(entries)}"
+        if len(self.labels) == 1:
+            yield "labels", "needs at least two `labels`, from the left end of its scale to the right"
+        yield from key_faults(self.keys, int(self.scale.max))
+        if self.right and (len(self.right) > 1 or self._right_at is None):
+            fix = suggest(self.right[0], [*self.options, *self.pictures, "1", "2"])
+            yield "right", f"needs one of its two options as its right answer, not `{self.right[-1]:.60}`: {fix}"
+
+    @cached_property
+    def _right_at(self) -> int | None:
+        """0 or 1. The right one is named by its words, its picture or its number."""
+        for names in (self.options, self.pictures, ("1", "2")):
+            for spelt in (str, plain_name):
+                if len(found := [at for at, name in enumerate(names) if spelt(name) == spelt(self.right[0])]) == 1:
+                    return found[0]
+        return None
+
+    @property
+    def shuffled(self) -> int:
+        return 2 * self.shuffle
+
+    @property
+    def picture_names(self) -> tuple[str, ...]:
+        return self.pictures
+
+    def submits(self, asked: Asked) -> bool:
+        return asked.is_alone and self.required
+
+    def _turned(self, point: float, asked: Asked) -> float:
+        """From the screen's direction to the study file's, or back."""
+        return self.scale.max + 1 - point if asked.order == (1, 0) else point
+
+    def read(self, form: PostedForm, asked: Asked) -> float | None:
+        point = asked.point_in(form, self.name, self.scale)
+        return point and self._turned(point, asked)
+
+    def posted(self, value: Any, asked: Asked) -> dict[str, str]:
+        return super().posted(self._turned(value, asked), asked)
+
+    def describe(self) -> str:
+        ends = f"from 1 (most for the first option) to {self.scale.max} (most for the second)"
+        return f"a comparison {ends if self.labels else 'of two options: 1 for the first and 2 for the second'}"
+
+    @property
+    def right_in_words(self) -> str:
+        """Nothing where there are only pictures, since a file's name means nothing to a participant."""
+        words = self.options or self.alt
+        return words[self._right_at] if words and self._right_at is not None else ""
+
+    def is_correct(self, value: Any) -> bool:
+        """The middle of the scale is for neither."""
+        middle = (self.scale.max + 1) / 2
+        return value is not None and value != middle and int(value > middle) == self._right_at
+
+    def simulated(self, numbers: Mapping[str, float], rng: Random) -> float:
+        wanted = numbers.get(self.accuracy_name, 1) > 0.5
+        points = [point for point in self.scale.points if not self.right or self.is_correct(point) == wanted]
+        near = numbers.get(self.name, rng.uniform(0.5, self.scale.max + 0.5))
+        return min(points or self.scale.points, key=lambda point: abs(point - near))
