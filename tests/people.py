@@ -1,8 +1,10 @@
 """A participant and a researcher who use the site over HTTP."""
 
+import json
 import re
 from collections import defaultdict
 from itertools import count
+from random import Random
 
 from werkzeug.test import Client
 
@@ -22,6 +24,13 @@ def right_answers(db, address):
     visit = visit_at(db, address)
     questions = visit.cell.blocks[visit.plan.steps[visit.cursor].block].questions
     return {f"q{number}": q.value(q.right_option) for number, q in enumerate(questions, 1)}
+
+
+def careful_answers(db, address):
+    """To the questions on a trial's or a survey's screen that need one. They are right wherever they can be."""
+    visit = visit_at(db, address)
+    questions, rng = [asked.question for asked in visit.moment.asked if asked.question.required], Random(visit.cursor)
+    return {field: text for q in questions for field, text in q.posted(q.simulated({}, rng)).items()}
 
 
 def rated(ratings):
@@ -89,7 +98,9 @@ class Participant:
         elif page.step == "rating":
             fields = {"rating": str(self.rate(page))}
             probe = re.search(r'class="card probe.*?(?:alt="([^"]*)"|<b>(.*?)</b>)', page.html, re.DOTALL)
-            self.ratings.append((probe[1] or probe[2], int(fields["rating"])))
+            self.ratings.append((probe[1] or probe[2], json.loads(fields["rating"])))
+        elif page.step in ("trial", "survey"):
+            fields = careful_answers(self.db, self.address)
         elif "box" in page.choices:
             fields = {"box": page.choices["box"][0]}
         self.post(**fields)
