@@ -29,8 +29,9 @@ def right_answers(db, address):
 def careful_answers(db, address):
     """To the questions on a trial's or a survey's screen that need one. They are right wherever they can be."""
     visit = visit_at(db, address)
-    questions, rng = [asked.question for asked in visit.moment.asked if asked.question.required], Random(visit.cursor)
-    return {field: text for q in questions for field, text in q.posted(q.simulated({}, rng)).items()}
+    needed, rng = [asked for asked in visit.moment.asked if asked.question.required], Random(visit.cursor)
+    posted = (asked.question.posted(asked.question.simulated({}, rng), asked) for asked in needed)
+    return {field: text for fields in posted for field, text in fields.items()}
 
 
 def rated(ratings):
