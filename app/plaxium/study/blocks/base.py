@@ -148,6 +148,11 @@ class Block(Section):
         return False
 
     @property
+    def follows_answers(self) -> bool:
+        """Whether what it shows, or for how long it goes on, gives away answers that a blind run must hide."""
+        return False
+
+    @property
     def deals_hands(self) -> bool:
         """Whether each person gets a part of its trials, which depends on `Planner.hand`."""
         return False
