@@ -7,8 +7,13 @@ const NOTICEABLE_MS = 1000;
 const PICTURES_AT_ONCE = 4;
 const TRIES_A_PICTURE = 3;
 const GIVE_WAY_AFTER_MS = 25;
+const TIMED_OUT = { name: ":timed_out", value: 1 };
+const HALF_A_FRAME_MS = 8;
+// What a stray click or an early key could answer.
+const GUARDED = "button, .later :is(input, select, textarea), .response :is([type=radio], [type=checkbox], [type=range])";
 
 let shownAt = 0;
+let timersFrom = null; // like shownAt, but moved on by any time for which the screen was out of view
 let leftTab = false;
 let reloaded = true; // only consent, which is not timed, should come by loading a page
 let showings = 0;
@@ -16,6 +21,7 @@ let isBusy = false;
 let statusTimer;
 let setAside = null; // the screen that someone left to think about withdrawing
 let ahead = {}; // its `list` is the address of the pictures that are being fetched ahead
+const accounted = new WeakMap(); // the text of each field, as of the last change that was seen
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const painted = () => new Promise((resolve) => requestAnimationFrame(() => resolve(performance.now())));
@@ -126,17 +132,22 @@ function goBlank(main) {
 }
 
 // `blank` is one that began at the click, so that the server's reply comes during it.
-// A screen that was set aside after its wait keeps the time at which it was first shown, as `since`.
-async function show(screen, { blank, since } = {}) {
+// A screen that comes back after its wait keeps the time at which it was first shown, as `since`.
+// `viewedMs` is how much of its display time and deadline it has used.
+async function show(screen, { blank, since, viewedMs = 0 } = {}) {
   const main = screen.querySelector("main");
   const { address, guardS = 0 } = main.dataset;
+  const { showS, deadlineS } = main.querySelector(".trial")?.dataset ?? {};
+  const hideStimulus = () => main.querySelector(".stimulus").classList.add("gone");
   const { waitS = 0, blankS = 0 } = since ? {} : main.dataset;
   const showing = ++showings;
   const isReplacedAfter = async (wait) => (await wait, showing !== showings);
   if (address) history.replaceState(history.state, "", address);
   // One entry to spare, so that a slip of the Back button stays here.
   if (address && screen !== document.body && !history.state) history.pushState("spare", "", address);
-  lock(screen, "button, .later input");
+  lock(screen, GUARDED);
+  timersFrom = null;
+  if (showS && viewedMs >= 1000 * showS) hideStimulus();
   main.dataset.state = "blank";
   await loadPictures(screen);
   setStatus(null);
@@ -153,12 +164,19 @@ async function show(screen, { blank, since } = {}) {
   main.querySelector("[role=alert], h1").focus({ preventScroll: true });
   if (await isReplacedAfter(painted())) return;
   shownAt = since ?? performance.now();
+  timersFrom = performance.now() - viewedMs;
+  const after = async (ms, act) => (await isReplacedAfter(pause(ms))) || act();
+  // A change is painted with the next frame.
+  if (showS) after(1000 * showS - viewedMs - HALF_A_FRAME_MS, hideStimulus);
+  if (deadlineS) after(1000 * deadlineS - (since ? viewedMs : 0), () => send(main.querySelector("form"), TIMED_OUT));
   if (blankS > 0 && !reloaded) main.dataset.blankMs ??= Math.round(shownAt - (await blank.paintedAt));
   // The guard keeps the second half of a double click from answering this screen.
   if (await isReplacedAfter(pause(1000 * Math.max(waitS, guardS)))) return;
   main.dataset.state = "ready";
   unlock(screen);
 }
+
+const viewedSoFar = () => (timersFrom === null ? 0 : performance.now() - timersFrom);
 
 // How many CSS centimetres one centimetre of the study takes on this screen.
 function displayScale() {
@@ -187,7 +205,7 @@ function recallOrRemember(answer) {
 // The screen is kept, with what was typed on it and its clock, for someone who decides to stay.
 async function askToWithdraw(url) {
   const hasWaited = !document.querySelector("footer a[tabindex]");
-  const left = { screen: document.body, since: hasWaited ? shownAt : undefined };
+  const left = { screen: document.body, since: hasWaited ? shownAt : undefined, viewedMs: viewedSoFar() };
   showings++;
   beBusy("loading");
   const question = await fetchScreen(url);
@@ -197,20 +215,20 @@ async function askToWithdraw(url) {
 }
 
 function goBack() {
-  const { screen, since } = setAside;
+  const { screen, ...clock } = setAside;
   setAside = null;
   unlock(screen);
-  show(screen, { since });
+  show(screen, clock);
 }
 
-document.addEventListener("submit", async (event) => {
-  const { target: form, submitter } = event;
-  if (form.hasAttribute("data-leaves")) return;
-  event.preventDefault();
+// `pressed` is the button, or what stands for one.
+async function send(form, pressed) {
   if (isBusy) return;
+  const texts = [...form.querySelectorAll("[data-counted]")];
+  for (const text of texts) account(text, false);
   const answer = new URLSearchParams(new FormData(form));
   if (setAside && answer.get("withdraw") === "no") return goBack();
-  if (submitter?.name) answer.set(submitter.name, submitter.value);
+  if (pressed?.name) answer.set(pressed.name, pressed.value);
   recallOrRemember(answer);
   answer.set("rt_ms", Math.round(performance.now() - shownAt));
   answer.set("display_scale", displayScale());
@@ -219,12 +237,92 @@ document.addEventListener("submit", async (event) => {
   if (leftTab) answer.set("left_tab", 1);
   if (reloaded) answer.set("reloaded", 1);
   if (navigator.webdriver) answer.set("automated", 1);
+  if (texts.some((text) => answer.get(`${text.name}:untyped`) > 0)) answer.set("untyped_text", 1);
   leftTab = false;
-  reloaded = submitter?.name === "resume";
+  reloaded = pressed?.name === "resume";
   setAside = null;
   beBusy("saving");
+  const clock = { since: shownAt, viewedMs: viewedSoFar() };
   const blank = "blankFollows" in main.dataset ? goBlank(main) : null;
-  await show(await fetchScreen(form.getAttribute("action"), answer), { blank });
+  const next = await fetchScreen(form.getAttribute("action"), answer);
+  const isSameTrial = next.querySelector(".trial") && next.querySelector("[name=turn]").value === answer.get("turn");
+  if (!isSameTrial) return show(next, { blank });
+  // A trial that was refused goes on where it was, so that a refusal buys no second look and no more time.
+  leftTab ||= answer.has("left_tab");
+  reloaded = answer.has("reloaded");
+  next.querySelector("main").dataset.blankMs = main.dataset.blankMs ?? "";
+  return show(next, clock);
+}
+
+document.addEventListener("submit", (event) => {
+  if (event.target.hasAttribute("data-leaves")) return;
+  event.preventDefault();
+  const slider = event.target.querySelector("[form=untouched][data-needed]");
+  slider?.setCustomValidity(slider.dataset.needed);
+  if (slider) slider.reportValidity();
+  else send(event.target, event.submitter);
+});
+
+function addTo(text, count, amount) {
+  const field = text.form.elements[`${text.name}:${count}`];
+  field.value = Number(field.value) + amount;
+}
+
+// Counts what has been put into a text field since it was last looked at, unless that was typed.
+function account(text, wasTyped) {
+  const [before, now] = [[...(accounted.get(text) ?? text.defaultValue)], [...text.value]];
+  accounted.set(text, text.value);
+  if (wasTyped) return;
+  const shorter = Math.min(before.length, now.length);
+  let [start, end] = [0, 0];
+  while (start < shorter && before[start] === now[start]) start++;
+  while (start + end < shorter && before.at(-1 - end) === now.at(-1 - end)) end++;
+  addTo(text, "untyped", now.length - start - end);
+}
+
+function touchSlider(slider) {
+  slider.removeAttribute("form");
+  slider.removeAttribute("aria-valuetext");
+  slider.setCustomValidity("");
+  slider.previousElementSibling.firstChild.textContent = slider.value;
+}
+
+function listen(type, selector, handle) {
+  document.addEventListener(type, (event) => event.target.matches?.(selector) && handle(event.target, event));
+}
+
+listen("beforeinput", "[data-counted]", (text) => account(text, false));
+listen("paste", "[data-counted]", (text) => addTo(text, "pastes", 1));
+// Dictation, autocorrect and on-screen keyboards insert whole words. So all that the browser vouches for is typed, but these.
+listen("input", "[data-counted]", (text, { isTrusted, inputType }) =>
+  account(text, isTrusted && !/^insertFrom(Paste|Drop|Yank)/.test(inputType)),
+);
+
+let hasSlid = false;
+listen("pointerdown", "[type=range]", () => (hasSlid = false));
+listen("input", "[type=range]", (slider) => ((hasSlid = true), touchSlider(slider)));
+// An iPhone moves a slider only by its thumb, and no browser reports a click on the place where the hidden thumb is.
+listen("click", "[type=range]", (slider, { detail, clientX }) => {
+  if (hasSlid || !detail) return;
+  const { left, width } = slider.getBoundingClientRect();
+  const { direction, fontSize } = getComputedStyle(slider);
+  const thumb = parseFloat(fontSize); // as the style sheet has it
+  const share = (clientX - left - thumb / 2) / (width - thumb);
+  slider.value = Number(slider.min) + (slider.max - slider.min) * (direction === "rtl" ? 1 - share : share);
+  touchSlider(slider);
+});
+
+listen("keydown", ":not([data-counted], [inputmode], select)", (focused, event) => {
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Enter" && focused.matches("a, button")) return;
+  const fields = [...document.querySelectorAll("[aria-keyshortcuts]:enabled")];
+  const named = fields.filter((field) => field.getAttribute("aria-keyshortcuts").toLowerCase() === event.key.toLowerCase());
+  // Where questions share keys, they are answered in turn.
+  const field = named.find(({ form, name }) => !form.elements[name]?.value) ?? named.at(-1);
+  if (!field) return;
+  event.preventDefault();
+  field.focus();
+  field.click();
 });
 
 document.addEventListener("click", (event) => {

@@ -19,7 +19,7 @@ from plaxium.study.responses import BadAnswer, PostedForm
 from plaxium.text import number_within
 
 MAX_RT_MS = 2**31 - 1
-REPORTED_BY_BROWSER: tuple[Flag, ...] = ("left_tab", "reloaded")
+REPORTED_BY_BROWSER: tuple[Flag, ...] = ("left_tab", "reloaded", "untyped_text")
 
 # Matching on the turn makes a duplicate or a second tab change nothing.
 _MOVE = update(participants).where(

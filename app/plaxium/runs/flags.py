@@ -7,7 +7,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-Flag = Literal["too_fast", "many_quiz_attempts", "left_tab", "reloaded", "long_gap", "identical_ratings", "automation"]
+Flag = Literal[
+    "too_fast",
+    "many_quiz_attempts",
+    "left_tab",
+    "reloaded",
+    "long_gap",
+    "identical_ratings",
+    "automation",
+    "untyped_text",
+]
 
 MANY_QUIZ_FAILURES = 3
 LONG_GAP_S = 600
@@ -23,6 +32,7 @@ FLAGS: dict[Flag, str] = {
     "long_gap": f"Spent more than {LONG_GAP_S // 60} minutes on one screen",
     "identical_ratings": "Gave the same rating to everything",
     "automation": "The browser reported that a program controls it, or sent no timing",
+    "untyped_text": "The browser reported text that was pasted or inserted, not typed. It may be their own",
 }
 
 

@@ -47,7 +47,8 @@ class Question(Section):
 
     template: ClassVar[str]  # in templates/participant/responses. It is given `question`, `asked` and `typed`
     can_quote: ClassVar[tuple[str, ...]] = ("text", "right")  # the keys that may hold {{placeholders}}
-    quotes_rows_only: ClassVar[tuple[str, ...]] = ("pictures",)  # those of them that cannot quote an earlier answer
+    # Those that cannot quote an earlier answer, since the data are worked out from the trial's row alone.
+    quotes_rows_only: ClassVar[tuple[str, ...]] = ("pictures", "right")
     is_typed: ClassVar[bool] = False  # it is free text, which can identify someone
     is_rating: ClassVar[bool] = False  # giving the same one throughout is a sign of not trying
 

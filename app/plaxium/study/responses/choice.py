@@ -1,12 +1,13 @@
 """One of several options, which may be pictures."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from random import Random
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from plaxium.spreadsheet import is_number
 from plaxium.study.fields import Spellings
+from plaxium.study.quoting import Lookup, quoted_name
 from plaxium.study.responses.base import Asked, Fault, Keys, PostedForm, key_faults, typed_in
 from plaxium.study.responses.options import QuestionWithOptions
 from plaxium.study.tasks import Scale
@@ -22,6 +23,14 @@ class ChoiceQuestion(QuestionWithOptions):
 
     template = "choice"
     can_quote = (*QuestionWithOptions.can_quote, "worth")
+    quotes_rows_only = (*QuestionWithOptions.quotes_rows_only, "worth")
+
+    def _with_values(self, keys: Collection[str], lookup: Lookup) -> Self:
+        """Options that quote someone's own answers differ from person to person, so they have no shares."""
+        form = super()._with_values(keys, lookup)
+        if keys and any(lookup(quoted_name(name)) is None for name in self.quotes.get("options", ())):
+            vars(form)["_shares"] = {}
+        return form
 
     def problems(self) -> Iterator[Fault]:
         yield from super().problems()

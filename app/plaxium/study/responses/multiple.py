@@ -20,7 +20,7 @@ class MultipleQuestion(QuestionWithOptions):
     most: Annotated[int, Field(ge=1)] | None = None
 
     template = "multiple"
-    quotes_rows_only = ("pictures", "options")
+    quotes_rows_only = (*QuestionWithOptions.quotes_rows_only, "options")
 
     @property
     def allowed(self) -> range:

@@ -15,7 +15,7 @@ class RankingQuestion(QuestionWithOptions):
     answer: Literal["ranking"]
 
     template = "ranking"
-    quotes_rows_only = ("pictures", "options")
+    quotes_rows_only = (*QuestionWithOptions.quotes_rows_only, "options")
 
     @property
     def ranks(self) -> Scale:

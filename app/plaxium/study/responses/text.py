@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from random import Random
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 from plaxium.study.responses.base import Asked, BadAnswer, PostedForm, Question, typed_in
+from plaxium.text import number_within
 
 
 class TextQuestion(Question):
@@ -12,6 +13,10 @@ class TextQuestion(Question):
 
     template = "text"
     is_typed = True
+    counts: ClassVar[dict[str, str]] = {  # which the page keeps
+        "pastes": "How often something was pasted into it, as the browser reported.",
+        "untyped": "How many characters were pasted, dropped or put into it by a script, even if deleted later.",
+    }
 
     @property
     def max_length(self) -> int:
@@ -21,6 +26,14 @@ class TextQuestion(Question):
         if len(text := typed_in(form, self.name)) > self.max_length:
             raise BadAnswer(f"{asked.study.wording.answer_too_long} {self.text}")
         return text or None
+
+    def details(self, form: PostedForm, asked: Asked) -> dict[str, Any]:
+        reported = {count: number_within(form.get(f"{self.name}:{count}"), 0, 1e9) for count in self.counts}
+        return {f"{self.name}_{count}": int(number) for count, number in reported.items() if number is not None}
+
+    @property
+    def detail_columns(self) -> dict[str, str]:
+        return {f"{self.name}_{count}": meaning for count, meaning in self.counts.items()}
 
     def describe(self) -> str:
         return "free text"
