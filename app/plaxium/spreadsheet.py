@@ -24,6 +24,7 @@ MAX_ROWS = 1_000_000
 MAX_CELLS = 10_000_000  # of a workbook or a JSON list, where a small file can describe a vast table
 MAX_UNPACKED_BYTES = 100_000_000
 SEPARATORS = ",;\t"
+_NO_SEPARATOR = "\0"  # which no text has
 _LOOK_AHEAD = 50  # Rows from which the separator and the header are judged.
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 _WHOLE = re.compile(r"^(\d+)[.,]0+$")
@@ -50,6 +51,7 @@ class Row:
 
     line: int
     texts: tuple[str, ...]
+    dressed: tuple[str, ...] = ()  # those of them that a workbook shows otherwise, as it can show 0.5 as 50%
 
     def text(self, column: int) -> str:
         """The cell in `column` (from 0), which is empty if the row ends sooner."""
@@ -121,32 +123,34 @@ def as_text(value: Any) -> str:
 def read_table(source: bytes | IO[bytes], max_bytes: int = MAX_BYTES, headings: Collection[str] = ()) -> Table:
     """The header and the rows below it. Empty rows, and empty columns on the left, are dropped.
 
-    Of several sheets, only one may have any of `headings`, and that one is read.
+    Of several sheets, only one may have any of `headings`, and that one is read. They also settle which row is the
+    header, and which the separator, where another reading finds more of them than the shape of the table suggests.
     """
     data = source if isinstance(source, bytes) else source.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise Refused(f"The file is larger than the limit of {max_bytes / 1e6:g} MB.")
+    wanted = set(map(plain_name, headings))
     if data.startswith(b"PK\x03\x04"):
         sheets = _sheets(data, min(20 * max_bytes, MAX_UNPACKED_BYTES))
-        name = _sheet_to_read(sheets, headings)
-        return _table(sheets.get(name, ()), sheet=name)
+        name = _sheet_to_read(sheets, wanted)
+        return _table(sheets.get(name, ()), wanted, sheet=name)
     text = _text(data)
     if re.match(r'[\s\[]*\{\s*"', text):
-        return _table(_json_rows(text))
-    separator = min(SEPARATORS, key=lambda candidate: _misfit(text, candidate))
-    return _table(_rows(text, separator), separator)
+        return _table(_json_rows(text), wanted)
+    separator = _separator(text, wanted)
+    return _table(_rows(text, separator), wanted, separator)
 
 
-def _table(found: Iterable[Row], separator: str = ",", sheet: str = "") -> Table:
+def _table(found: Iterable[Row], wanted: set[str], separator: str = ",", sheet: str = "") -> Table:
     rows = list(islice(found, MAX_ROWS + 1))
     if not rows:
         raise Refused("The file is empty.")
     if len(rows) > MAX_ROWS:
         raise Refused(f"The file has more than {MAX_ROWS:,} rows.")
-    start = _header_index(rows)
+    start = _header_index(rows, wanted)
     title, rows = tuple(rows[:start]), rows[start:]
     if margin := min(next(i for i, cell in enumerate(row.texts) if cell) for row in rows):
-        rows = [Row(row.line, row.texts[margin:]) for row in rows]
+        rows = [Row(row.line, row.texts[margin:], row.dressed) for row in rows]
     header = rows[0]
     for row in rows:
         if any(row.texts[len(header.texts) :]):
@@ -191,7 +195,9 @@ def _saved_values(data: bytes) -> dict[str, list[Row]]:
     blanks = set()
     for sheet, line, cells in _workbook_rows(data, formulas=False):
         if any(texts := tuple(as_text(cell.value) for cell in cells)):
-            sheets.setdefault(sheet, []).append(Row(line, texts))
+            sheets.setdefault(sheet, []).append(
+                Row(line, texts, tuple(as_text(c.value) for c in cells if _is_dressed(c)))
+            )
         stored = (cell for cell in cells if cell.value is None and hasattr(cell, "coordinate"))  # not mere gaps
         blanks |= {(sheet, cell.coordinate) for cell in stored if cell.data_type == "n"}
     # A script writes formulas without their results, and those would pass for empty cells.
@@ -203,6 +209,13 @@ def _saved_values(data: bytes) -> dict[str, list[Row]]:
                     "Open the workbook in your spreadsheet, and save it again."
                 )
     return sheets
+
+
+def _is_dressed(cell: Any) -> bool:
+    if cell.data_type not in "nd" or cell.value is None or (style := cell.number_format) in ("General", "@"):
+        return False
+    plain = re.fullmatch(r"0(?:\.(0+))?", style)
+    return not (plain and cell.data_type == "n" and f"{cell.value:.{len(plain[1] or '')}f}" == as_text(cell.value))
 
 
 def _workbook_rows(data: bytes, formulas: bool) -> Iterator[tuple[str, int, tuple[Any, ...]]]:
@@ -219,9 +232,8 @@ def _workbook_rows(data: bytes, formulas: bool) -> Iterator[tuple[str, int, tupl
                 yield sheet.title, line, cells
 
 
-def _sheet_to_read(sheets: dict[str, list[Row]], headings: Collection[str]) -> str:
-    wanted = set(map(plain_name, headings))
-    names = [name for name, rows in sheets.items() if wanted & set(map(plain_name, rows[_header_index(rows)].texts))]
+def _sheet_to_read(sheets: dict[str, list[Row]], wanted: set[str]) -> str:
+    names = [name for name, rows in sheets.items() if _found(wanted, rows[_header_index(rows, wanted)])]
     if len(names := names or list(sheets)) > 1:
         raise Refused(
             f"The workbook has several sheets that could be meant: {', '.join(map(repr, names[:10]))}. "
@@ -259,19 +271,36 @@ def _rows(text: str, separator: str, strict: bool = True) -> Iterator[Row]:
         raise Refused(f"Line {line} cannot be read ({error}). Check its quotation marks.") from None
 
 
-def _misfit(text: str, separator: str) -> tuple[bool, int]:
+def _separator(text: str, wanted: set[str]) -> str:
+    start = text[: csv.field_size_limit()]
+    readings = {one: list(islice(_rows(start, one, strict=False), _LOOK_AHEAD)) for one in SEPARATORS}
+    headers = {one: rows[_header_index(rows, wanted)] for one, rows in readings.items() if rows and wanted}
+    found = {one: _found(wanted, header) for one, header in headers.items()}
+    best = min(SEPARATORS, key=lambda one: (-found.get(one, 0), _misfit(readings[one], one, start != text)))
+    # Under a lone heading, commas and semicolons are part of the text.
+    return _NO_SEPARATOR if found.get(best) and len(headers[best].texts) == 1 else best
+
+
+def _misfit(rows: list[Row], separator: str, is_cut_short: bool) -> tuple[bool, int]:
     """The wrong separator makes ragged rows, and leaves the right one inside cells. A decimal comma does not count."""
     others = set(SEPARATORS) - {separator}
-    rows = list(islice(_rows(text[: csv.field_size_limit()], separator, strict=False), _LOOK_AHEAD))
-    whole = rows[:-1] if len(text) > csv.field_size_limit() else rows
+    whole = rows[:-1] if is_cut_short else rows
     widths = {len(row.texts) for row in whole if not _UNDIVIDED.fullmatch(separator.join(row.texts))}
     joined = sum(not others.isdisjoint(cell) and not is_number(cell) for row in rows for cell in row.texts)
     return len(widths) != 1 or widths == {1}, joined
 
 
-def _header_index(rows: list[Row]) -> int:
-    """A title is mostly empty, or is followed by a wider row of words."""
+def _header_index(rows: list[Row], wanted: set[str]) -> int:
     rows = rows[:_LOOK_AHEAD]
+    return max((_below_title(rows), *range(len(rows) if wanted else 0)), key=lambda at: _found(wanted, rows[at]))
+
+
+def _found(wanted: set[str], row: Row) -> int:
+    return len(wanted.intersection(map(plain_name, row.texts)))
+
+
+def _below_title(rows: list[Row]) -> int:
+    """A title is mostly empty, or is followed by a wider row of words."""
     filled = [sum(map(bool, row.texts)) for row in rows]
     for index, (row, below) in enumerate(pairwise(rows)):
         header_below = _extent(below) > _extent(row) and not any(map(is_number, below.texts))

@@ -2,7 +2,7 @@
 
 import time
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 
 def fold_id(name: str) -> str:
@@ -17,6 +17,12 @@ def spell_out(values: Mapping[str, str]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def listed(words: Iterable[str], most: int = 12) -> str:
+    """With commas, and cut short where there are many."""
+    every = list(words)
+    return ", ".join(every[:most]) + f" and {len(every) - most:,} more" * (len(every) > most)
 
 
 def number_within(text: str | None, lowest: float, highest: float) -> float | None:

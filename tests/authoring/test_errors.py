@@ -20,7 +20,7 @@ RATE_AGAIN = '\n[[blocks]]\nkind = "rate"\nitems = "tiny"\n'
         ("right.by_frame = { category = 1, property = 2 }", "right.by_frame = { category = 1 }", "level `property`"),
         ("positions = 4", "positions.by_frame = { category = 4, property = 5 }", "the same in every cell"),
         ("positions = 4", "minutes = 5", "move it to the top"),
-        ('answer = "choice"', "wait_s = 2", "above any [[blocks.questions]]"),
+        ('answer = "choice"', 'wait_s = 2\nanswer = "choice"', "above any [[blocks.questions]]"),
         ('title = "The beach"', "boxes = 4", "it goes with sample blocks"),
         ("boxes = 4", "wait_s = 601", "at most 600"),
         ("boxes = 4", "boxes = 2.5", "whole number"),

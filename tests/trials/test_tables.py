@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plaxium.study.blocks.trials import _hand
+from plaxium.study.blocks.dealing import deal
 from plaxium.study.cells import balanced_orders
 from tests.participants.stored import let_time_pass, stored_participants
 
@@ -50,7 +50,7 @@ def test_subsets_are_stratified_and_cover_the_table_evenly_despite_a_drop_out(wr
 def test_no_row_is_ever_dealt_more_than_once_ahead_of_another(size, wanted, people):
     wanted, counts = min(wanted, size), Counter(dict.fromkeys(range(size), 0))
     for hand in range(people):
-        dealt = _hand(size, wanted, hand, "deck")
+        dealt = deal(size, wanted, hand, "deck")
         counts.update(dealt)
         assert len(set(dealt)) == wanted
         assert max(counts.values()) - min(counts.values()) <= 1

@@ -18,7 +18,7 @@ from plaxium.study.problems import MOST_PROBLEMS_SHOWN, StudyError, refuse, sugg
 from plaxium.study.responses import RESPONSE_KINDS
 from plaxium.study.schema import Cell, Materials, Outline
 from plaxium.study.source import Conditions, Source, WrittenBlock
-from plaxium.study.tables import TrialTable
+from plaxium.study.tables import IN_STUDY_FILE, TrialTable, is_written_out
 from plaxium.study.tasks import Population
 
 Factors = Mapping[str, tuple[str, ...]]
@@ -156,7 +156,7 @@ def _counterbalancings(source: Source, outline: Outline) -> tuple[int, Iterator[
     )
 
 
-ReadTable = Callable[[str, Location], TrialTable]
+ReadTable = Callable[[str, str, Location], TrialTable]  # takes its label, and its block's `table`
 
 
 def expand_cells(source: Source, materials: Materials, read_table: ReadTable) -> list[LocatedCell]:
@@ -188,6 +188,7 @@ class _Expansion:
     def __init__(self, source: Source, materials: Materials, read_table: ReadTable) -> None:
         self._source, self._materials, self._read_table = source, materials, read_table
         self._factors, self._made = materials.factors | materials.counterbalance, MadeBlocks()
+        self._written_out: dict[str, str] = {}
 
     def cell(self, levels: dict[str, str], counterbalancing: Counterbalancing) -> LocatedCell:
         source, materials = self._source, self._materials
@@ -245,9 +246,18 @@ class _Expansion:
         if "within" in fields and placing.round and isinstance(within := keys.get("within", {}), dict):
             keys["within"] = dict([next(iter(placing.round.items()))]) | within  # the others only go with the first
         block = validated(BLOCK_KINDS[name], keys, placing.location, ["when", "each", "include"], _ADVICE)
-        if block.table_name and block.table_name not in self._materials.tables:
-            self._materials.tables[block.table_name] = self._read_table(block.table_name, placing.location.at("table"))
+        if block.table_name:
+            block = block.changed(table=self._label_of(block.table_name, placing.location.at("table")))
         return self._made.setdefault(key, block)
+
+    def _label_of(self, table: str, location: Location) -> str:
+        """A table is read and stored once. Blocks hold only its label, even where it is written out in them."""
+        label = table
+        if is_written_out(table):
+            label = self._written_out.setdefault(table, f"table {len(self._written_out) + 1}{IN_STUDY_FILE}")
+        if label not in self._materials.tables:
+            self._materials.tables[label] = self._read_table(label, table, location)
+        return label
 
 
 def _populations(

@@ -1,6 +1,7 @@
 """Value types and limits that the tables of a study file share."""
 
-from typing import Annotated, Any, Self, cast
+from functools import cache
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
@@ -21,8 +22,16 @@ class Section(BaseModel):
 
     def changed(self, **keys: Any) -> Self:
         """Unlike `model_copy`, it leaves behind what was cached for the old values."""
-        fields = {key: self.__dict__[key] for key in type(self).model_fields}
-        return cast(Self, type(self).model_construct(set(self.model_fields_set), **fields | keys))
+        copy = self.model_copy()
+        for cached in vars(copy).keys() - _keys_of(type(self)):
+            del vars(copy)[cached]
+        vars(copy).update(keys)
+        return copy
+
+
+@cache
+def _keys_of(section: type[Section]) -> frozenset[str]:
+    return frozenset(section.model_fields)
 
 
 def as_list(value: Any) -> Any:

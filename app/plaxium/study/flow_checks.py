@@ -101,9 +101,7 @@ class Earlier:
 
 
 def forms_of(question: Question, block: Block, materials: Materials) -> list[Question]:
-    """Each form that the block's table gives it, apart from its wording."""
-    trials = block.trials(materials) if question.quotes.keys() - {"text"} else ()
-    return list({id(form): form for form in (question.form_for(trial.row) for trial in trials)}.values()) or [question]
+    return [form for form, _ in block.forms_of(question, materials)]
 
 
 def _names_it(score: Score, block: Block, question: Question) -> bool:
@@ -125,7 +123,7 @@ def flow_problems(materials: Materials, blocks: Iterable[tuple[Block, Location]]
             while question.new_screen and on_this_screen:
                 earlier.add_question(block, on_this_screen.pop())
             for key, names in question.quotes.items():
-                known = columns if key == "pictures" else columns | earlier.quotable
+                known = columns if key in question.quotes_rows_only else columns | earlier.quotable
                 yield from _unknown(names, known, location.at("questions", index, key))
             on_this_screen.append(question)
         earlier.add(block)

@@ -1,7 +1,8 @@
 """From a study file to a resolved, checked study."""
 
 import math
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -10,19 +11,23 @@ from typing import Any
 
 from plaxium import folders
 from plaxium.study import checks
+from plaxium.study.blocks import Block
 from plaxium.study.cells import MAX_CELLS, expand_cells, for_cell
 from plaxium.study.document import Location
 from plaxium.study.files import Files, StudyFiles, in_folder, shipped_studies
 from plaxium.study.flow_checks import bonus_problems, exclusion_problems, score_problems
 from plaxium.study.pictures import MAX_TOTAL_BYTES, prepared, stored_name
 from plaxium.study.problems import MOST_PROBLEMS_SHOWN, StudyError, refuse, suggest, validated
+from plaxium.study.quoting import quoted_in
 from plaxium.study.schema import Materials, Outline, Study
-from plaxium.study.source import Source, read_source, varying_by
+from plaxium.study.source import Source, read_source, varying_paths
 from plaxium.study.tables import TrialTable, is_written_out, read_trial_table
 
+Place = Callable[[], str]  # for a message, and slow to work out
+
 # What a cover story can change in a task. The model and the analysis see none of it.
-_ITEM_LOOK = {"__all__": {"label", "pictures", "mirror", "alt", "diameter_cm"}}
-_LOOK: Any = {"tasks": {"__all__": {"items": _ITEM_LOOK, "captions": True, "scale": {"low", "high", "labels"}}}}
+_LOOK = re.compile(r"[^/]+/(items/[^/]+/(label|pictures|mirror|alt|diameter_cm)|captions|scale/(low|high|labels))/")
+_CAN_VARY = "A task can vary an item's label, pictures, mirror, alt and diameter_cm, its captions and its scale's words"
 
 
 @dataclass(frozen=True)
@@ -55,8 +60,9 @@ def resolve_study(file_name: str, own_files: Files) -> LoadedStudy:
     if not source.tables and not source.blocks:
         raise StudyError([f"{source.location}: the file is empty. Begin with a copy of another study."])
     materials = _read_materials(source)
-    cells = expand_cells(source, materials, partial(_read_table, files))
-    names, pictures = _read_pictures(dict(_pictures_used(source.location, materials, cells)), files)
+    quoted = quoted_in(document.text for document in source.documents)
+    cells = expand_cells(source, materials, partial(_read_table, files, quoted))
+    names, pictures = _read_pictures(_pictures_used(source.location, materials, cells), files)
     fields = {key: getattr(materials, key) for key in Materials.model_fields}
     study = Study(**fields, name=PurePath(file_name).stem, cells=tuple(cell for cell, _ in cells), pictures=names)
     refuse(checks.column_problems(study, source.location, cells))
@@ -74,7 +80,11 @@ def _read_materials(source: Source) -> Materials:
         refuse(checks.outline_problems(outline, location))
         return outline
 
-    tasks, varying = shared.get("tasks", {}), varying_by(shared.get("tasks"))
+    tasks, paths = shared.get("tasks", {}), varying_paths(shared.get("tasks"))
+    for path in (path for path in paths if not _LOOK.match("/".join(map(str, path)))):
+        key = ".".join(map(str, ["tasks", *path[:-1]]))
+        raise StudyError([f"{top.at('tasks', *path)}: `{key:.100}` must be the same in every cell. {_CAN_VARY}."])
+    varying = {str(path[-1]).removeprefix("by_") for path in paths}
     outline, looks = outline_with({} if varying else tasks, top), dict[str, Outline]()
     factors = outline.factors | outline.counterbalance
     named = {factor: levels for factor, levels in factors.items() if factor in varying}
@@ -84,35 +94,45 @@ def _read_materials(source: Source) -> Materials:
         levels = dict(zip(named, row, strict=True))
         looks[" ".join(row)] = outline_with(for_cell(tasks, levels, factors, top.at("tasks")), top.in_cell(levels))
     outline = next(iter(looks.values()), outline)
-    if len({look.model_dump_json(include={"tasks"}, exclude=_LOOK) for look in looks.values()}) > 1:
-        can_vary = "an item's label, pictures, mirror, alt and diameter_cm, the captions and the scale's words"
-        raise StudyError([f"{top.at('tasks')}: a task must be the same in every cell, but for {can_vary}."])
     fields = {key: getattr(outline, key) for key in Outline.model_fields}
     return Materials(**fields, look_factors=tuple(named), looks={key: look.tasks for key, look in looks.items()})
 
 
-def _read_table(files: StudyFiles, name: str, location: Location) -> TrialTable:
-    if is_written_out(name):
-        return read_trial_table(f"{location}, the table", name.encode())
-    if (content := files.read(name)) is None:
-        raise StudyError([f"{location}: the table `{name:.200}` was not found. {files.advice_for(name[:200])}"])
-    return read_trial_table(name, content)
+def _read_table(files: StudyFiles, quoted: list[str], label: str, table: str, location: Location) -> TrialTable:
+    if is_written_out(table):
+        return read_trial_table(label, table.encode(), quoted, written_at=f"{location}, the table")
+    if (content := files.read(table)) is None:
+        raise StudyError([f"{location}: the table `{table:.200}` was not found. {files.advice_for(table[:200])}"])
+    return read_trial_table(label, content, quoted)
 
 
-def _pictures_used(
-    top: Location, materials: Materials, cells: list[checks.LocatedCell]
-) -> Iterator[tuple[str, Location]]:
+def _pictures_used(top: Location, materials: Materials, cells: list[checks.LocatedCell]) -> dict[str, Place]:
+    used: dict[str, Place] = {}
     for name, item in materials.items_in_every_look:
         location = top.at("tasks", materials.task_of[name], "items", name, "pictures")
-        yield from ((picture, location) for picture in item.pictures)
-    for cell in cells:
-        for block, location in cell.blocks:
-            yield from product(block.picture_names(materials), [location.at("pictures")])
+        used |= dict.fromkeys(item.pictures, location.__str__)
+    for block, location in (pair for cell in cells for pair in cell.blocks):
+        for name in block.picture_names(materials):
+            if name not in used:
+                used[name] = partial(_place_of_picture, materials, block, location, name)
+    return used
 
 
-def _read_pictures(used: dict[str, Location], files: StudyFiles) -> tuple[dict[str, str], dict[str, bytes]]:
+def _place_of_picture(materials: Materials, block: Block, location: Location, name: str) -> str:
+    """The first row that names it, unless the study file does."""
+    if block.table_name and name not in block.pictures + tuple(
+        n for q in block.asks(materials) for n in q.picture_names
+    ):
+        rows = (
+            trial for at, trial in enumerate(block.trials(materials)) if name in block.picture_names(materials, [at])
+        )
+        return materials.tables[block.table_name].locate(next(rows).line)
+    return str(location.at("pictures"))
+
+
+def _read_pictures(used: dict[str, Place], files: StudyFiles) -> tuple[dict[str, str], dict[str, bytes]]:
     names, pictures, problems, total_bytes = {}, {}, list[str](), 0
-    for name, location in used.items():
+    for name, place in used.items():
         try:
             content = files.read(name)
             if content is None:
@@ -120,12 +140,12 @@ def _read_pictures(used: dict[str, Location], files: StudyFiles) -> tuple[dict[s
             content = prepared(name, content)
             total_bytes += len(content)
             if total_bytes > MAX_TOTAL_BYTES:
-                problems.append(f"{location}: the pictures come to more than {MAX_TOTAL_BYTES // 1_000_000} MB.")
+                problems.append(f"{place()}: the pictures come to more than {MAX_TOTAL_BYTES // 1_000_000} MB.")
                 break
             names[name] = stored_name(name, content)
             pictures[names[name]] = content
         except StudyError as error:
-            problems.append(f"{location}: {error}")
+            problems.append(f"{place()}: {error}")
         if len(problems) > MOST_PROBLEMS_SHOWN:
             break
     refuse(problems)

@@ -142,10 +142,10 @@ class Study(Materials):
 
     @cached_property
     def distinct_blocks(self) -> list[Block]:
-        """In the order in which they first stand. Of those with the same trials, only the first."""
+        """In the order in which they first stand. Of those that use a table in the same way, only the first."""
         found: dict[object, Block] = {}
         for block in (block for cell in self.cells for block in cell.blocks):
-            found.setdefault(id(block.trials(self)) if block.table_name else id(block), block)
+            found.setdefault(block.model_dump_json() if block.table_name else id(block), block)
         return list(found.values())
 
     @cached_property

@@ -61,12 +61,12 @@ class WrittenBlock:
     @cached_property
     def varies_by(self) -> set[str]:
         """The factors that its `by_FACTOR` keys name."""
-        return varying_by(self.keys)
+        return {str(path[-1]).removeprefix("by_") for path in varying_paths(self.keys)}
 
 
-def varying_by(table: Any) -> set[str]:
-    keys = {str(path[-1]) for path, _ in _values(table, ()) if path}
-    return {key.removeprefix("by_") for key in keys if key.startswith("by_")}
+def varying_paths(table: Any) -> list[KeyPath]:
+    """Those that end in a `by_FACTOR` key."""
+    return [path for path, _ in _values(table, ()) if path and str(path[-1]).startswith("by_")]
 
 
 @dataclass

@@ -131,6 +131,10 @@ class Block(Section):
     def asks(self, materials: Materials) -> Sequence[Question]:
         return ()
 
+    def forms_of(self, question: Question, materials: Materials) -> Sequence[tuple[Question, int]]:
+        """Each form that one of its questions takes, apart from its wording, with the first row to give it, or 0."""
+        return [(question, 0)]
+
     def picture_names(self, materials: Materials, dealt: Iterable[int] | None = None) -> Iterable[str]:
         """Apart from those of items. `dealt` limits them to one person's trials."""
         return self.pictures
