@@ -44,7 +44,8 @@ class NewParticipant:
     simulated: bool = False
     flags: str = ""
     excluded: str | None = None
-    order_unknown: bool = False  # `cell` is then the first with their levels
+    order_unknown: bool = False  # `cell` is then the first that fits what is known
+    survey_details: dict[str, Any] | None = None
 
 
 def store_run(
@@ -166,8 +167,8 @@ def rule_notes(db: Database, run: Run) -> list[str]:
 def _answers(participant_id: int, study: Study, record: NewParticipant) -> Iterator[dict[str, Any]]:
     same, trials = {"participant_id": participant_id, "flags": ""}, study.trials_in(record.cell)
     if record.survey:
-        blank = dict.fromkeys(("probe", "rt_ms", "details"))
-        yield same | blank | {"turn": 0, "kind": "survey", "value": record.survey, "personal": True}
+        about = {"probe": None, "rt_ms": None, "details": record.survey_details}
+        yield same | about | {"turn": 0, "kind": "survey", "value": record.survey, "personal": True}
     for turn, (number, responses, rt_ms, details) in enumerate(record.trials, 1):
         block, _ = trials[number]
         is_typed = any(question.is_typed for question in block.asks(study))

@@ -148,8 +148,17 @@ class Block(Section):
         return False
 
     @property
+    def passes(self) -> int:
+        """The most times that one person gets a trial."""
+        return 1
+
+    @property
     def repeats_trials(self) -> bool:
-        return False
+        return self.passes > 1
+
+    def fewest_trials(self, materials: Materials) -> int:
+        """That someone gets who goes through it, counting repeats but not fillers."""
+        return sum(not trial.is_filler for trial in self.trials(materials))
 
     @property
     def follows_answers(self) -> bool:

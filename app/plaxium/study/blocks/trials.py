@@ -73,8 +73,18 @@ class TrialsBlock(AskingBlock, TableKeys):
         return self.deck(materials).trials
 
     @property
-    def repeats_trials(self) -> bool:
-        return self.repeat > 1
+    def passes(self) -> int:
+        return self.repeat
+
+    def fewest_trials(self, materials: "Materials") -> int:
+        trials, a_pass = self.trials(materials), 0
+        for stratum, groups in self._strata(materials).items():
+            sizes = sorted(sum(not trials[at].is_filler for at in group) for group in groups)
+            a_pass += sum(sizes[: self._wanted(stratum)])
+        if not self.criterion_over:
+            return a_pass if self.criterion else a_pass * self.repeat
+        passes, rest = divmod(self.criterion_over, length := self.length // self.repeat)
+        return passes * a_pass + max(rest - (length - a_pass), 0)
 
     @property
     def deals_hands(self) -> bool:
