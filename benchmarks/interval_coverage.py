@@ -20,8 +20,9 @@ from threadpoolctl import threadpool_limits
 from plaxium.analysis.ratings import Ratings
 from plaxium.cli.terminal import echo_table
 from plaxium.study.loading import load_study
-from plaxium.study.predictions import SimulatedPeople, predict_study
+from plaxium.study.predictions import predict_study
 from plaxium.study.schema import Study
+from plaxium.study.simulated_people import SimulatedPeople
 from plaxium_model import Curve, Model, bootstrap, compare, fit
 from plaxium_model.fitting.curve import all_means
 from plaxium_model.fitting.intervals import MIN_PER_CELL, resample_means

@@ -19,7 +19,8 @@ from plaxium.analysis.planning import published_truth
 from plaxium.analysis.ratings import Ratings
 from plaxium.cli.terminal import echo_table
 from plaxium.study.anova_designs import anova_design, rated_tasks
-from plaxium.study.predictions import SimulatedPeople, predict_study
+from plaxium.study.predictions import predict_study
+from plaxium.study.simulated_people import SimulatedPeople
 
 SIZES = (20, 60)
 

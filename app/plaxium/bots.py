@@ -9,7 +9,7 @@ import random
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
@@ -25,7 +25,7 @@ from plaxium.runs.flags import SHORTEST_WAIT_S
 from plaxium.runs.run import Run, registered_prediction
 from plaxium.runs.visit import Visit, find_visit
 from plaxium.store.database import Database
-from plaxium.study.predictions import SimulatedPeople
+from plaxium.study.simulated_people import SimulatedPeople
 
 # As in participant.js.
 TIMEOUT_S = 20
@@ -134,12 +134,10 @@ class Browser:
 
 
 class Bot:
-    """`ratings` are what it would give in each cell, by probe number. With no `pace_s`, it waits as each page asks."""
+    """With no `pace_s`, it waits as each page asks."""
 
-    def __init__(
-        self, db: Database, run: Run, browser: Browser, ratings: Sequence[Sequence[float]], pace_s: float | None
-    ) -> None:
-        self._db, self._run, self._ratings, self._pace_s = db, run, ratings, pace_s
+    def __init__(self, db: Database, run: Run, browser: Browser, people: SimulatedPeople, pace_s: float | None) -> None:
+        self._db, self._run, self._people, self._pace_s = db, run, people, pace_s
         self.browser = browser
         self.acknowledged: list[Mapping[str, str]] = []  # the forms, consent first, that got the next screen
         self.token: str | None = None
@@ -162,11 +160,14 @@ class Bot:
             return f"turned away ({page.step})"
         self.token = str(page.action).rpartition("/")[2]
         visit = self._visit(self.token)
+        person = self._people.person(visit.cell_number, visit.plan, np.random.default_rng(), random.Random())
         while "turn" in page.hidden:
             moment = visit.moment
-            fields = moment.block.simulated_answer(moment, self._ratings[visit.cell_number])
+            fields = person.form(moment)
             page = self._answer(page, fields)
             visit = visit.after(moment.block.read(moment, fields))
+        if visit.status == "screened_out":
+            return "screened out"
         return "finished" if page.step == "end" else f"ended early ({page.step})"
 
     def _visit(self, token: str) -> Visit:
@@ -198,9 +199,9 @@ class Crowd:
             raise Refused(f"Bots go only through pilots, and {run.name} is a {run.source} run. Launch with --pilot.")
         with db.read() as connection:
             prediction = registered_prediction(connection, run)
-        ratings = SimulatedPeople(run.study, prediction).ratings(count, np.random.default_rng()).swapaxes(0, 1)
+        people = SimulatedPeople(run.study, prediction)
         self._stopped, self._arrival_gap_s = Event(), 0 if pace_s == 0 else 1 / ARRIVALS_PER_S
-        self.bots = [Bot(db, run, Browser(url, self._stopped, fetches_files), its, pace_s) for its in ratings]
+        self.bots = [Bot(db, run, Browser(url, self._stopped, fetches_files), people, pace_s) for _ in range(count)]
 
     def go(self, at_once: int, progress: Callable[[int, int], None] = lambda *_: None) -> None:
         """`progress(done, total)` counts bots."""

@@ -6,9 +6,10 @@ Hayes, Banner, Forrester & Navarro. docs/planning.md gives the method and its ch
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from plaxium_model.models import Array
 
@@ -17,19 +18,29 @@ ALIKE_CORRELATION = 0.8  # Between probes of one block with the same prediction.
 CORRELATION_FALL = 1.2  # The share of that which is lost between a block's highest and lowest prediction.
 REPEAT_CORRELATION = 0.82  # The share that is kept between two blocks.
 LEAST_DOUBT = 0.02  # See _with_doubt.
+PROBES_AT_ONCE = 100
 
 
 class Raters:
-    """People who each rate all of `blocks`, which hold probabilities. Each block's scale has so many `steps`."""
+    """People who each rate all of `blocks`, which hold probabilities. Each block's scale has so many `steps`.
+
+    Later probes are drawn a batch at a time, each batch given the first, so the work grows only as their number does.
+    """
 
     def __init__(self, blocks: Sequence[Array], steps: Sequence[int]) -> None:
-        self._root = np.linalg.cholesky(correlations(blocks))
+        height, block = _heights(blocks)
+        self._batches = []
+        for start in range(0, len(block), PROBES_AT_ONCE):
+            given = min(start, PROBES_AT_ONCE)
+            at = np.r_[:given, start : min(start + PROBES_AT_ONCE, len(block))]
+            self._batches.append((at, np.linalg.cholesky(_correlations(height[at], block[at]))[given:]))
         scales = zip(blocks, steps, strict=True)
         self._cuts = [_cuts(mean, span) for means, span in scales for mean in _with_doubt(means)]
 
     def ratings(self, n: int, rng: np.random.Generator) -> Array:
         """(n, probes), in steps above the lowest point of the scale."""
-        leanings = self._root @ rng.standard_normal((len(self._cuts), n))
+        luck = rng.standard_normal((len(self._cuts), n))
+        leanings = np.concatenate([root @ luck[at] for at, root in self._batches])
         return np.array(list(map(np.searchsorted, self._cuts, leanings)), dtype=float).T
 
 
@@ -53,15 +64,24 @@ def _with_doubt(means: Array) -> Array:
 
 
 def correlations(blocks: Sequence[Array]) -> Array:
-    """People differ in how far they generalise: whoever rates one unlikely probe highly rates the others so too."""
+    return _correlations(*_heights(blocks))
+
+
+def _heights(blocks: Sequence[Array]) -> tuple[Array, NDArray[np.int_]]:
+    """How high each probe stands in its block, and which block that is."""
     height = np.concatenate([(means - means.min()) / max(np.ptp(means), 0.01) for means in blocks]) ** 2
-    block = np.repeat(np.arange(len(blocks)), [len(means) for means in blocks])
+    return height, np.repeat(np.arange(len(blocks)), [len(means) for means in blocks])
+
+
+def _correlations(height: Array, block: NDArray[np.int_]) -> Array:
+    """People differ in how far they generalise: whoever rates one unlikely probe highly rates the others so too."""
     matrix: Array = ALIKE_CORRELATION * (1 - CORRELATION_FALL * abs(height[:, None] - height))
     matrix[block[:, None] != block] *= REPEAT_CORRELATION
     np.fill_diagonal(matrix, 1)
     return matrix
 
 
+@lru_cache(maxsize=16_384)
 def _cuts(mean: float, steps: int) -> Array:
     """The values of a standard normal at which the rating moves up a point."""
     from scipy.special import betaln, gammaln, ndtri  # Slow to import.

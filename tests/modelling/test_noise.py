@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from plaxium.analysis.paper import published_curves
 from plaxium.analysis.planning import published_truth
 from plaxium.study.loading import load_study
-from plaxium.study.predictions import SimulatedPeople, rated_conditions
+from plaxium.study.predictions import rated_conditions
+from plaxium.study.simulated_people import SimulatedPeople
 from plaxium.study.tasks import Scale
 from tests.shared import needs_shared
 from tests.statistics import authors
@@ -24,7 +25,7 @@ def test_ratings_stay_on_the_scale_and_their_mean_is_the_prediction(means, lowes
     means = [*means, 0.5]
     scale = Scale(min=lowest, max=lowest + steps)
     tasks = {name: task.model_copy(update={"scale": scale}) for name, task in ROCKS.tasks.items()}
-    ratings = simulate(ROCKS.model_copy(update={"tasks": tasks}), [means] * 4).reshape(-1, 7)
+    ratings = simulate(ROCKS.changed(tasks=tasks), [means] * 4).reshape(-1, 7)
     assert np.isin(ratings, scale.points).all()
     assert (ratings.mean(axis=0) - lowest) / steps == pytest.approx(means, abs=0.015)
 

@@ -9,7 +9,8 @@ import pytest
 from plaxium.runs.run import find_run
 from plaxium.server.jobs import DIED, KEPT, add_job, cancel_job, list_jobs, update_job
 from plaxium.study.loading import load_study
-from plaxium.study.predictions import SimulatedPeople, predict_study, rated_conditions
+from plaxium.study.predictions import predict_study, rated_conditions
+from plaxium.study.simulated_people import SimulatedPeople
 from plaxium_model import simulate_curves
 from tests.modelling.reading import slider
 from tests.reading import words

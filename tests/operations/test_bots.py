@@ -45,7 +45,10 @@ def test_bots_find_the_server_by_themselves_and_rate_from_the_model(plaxium, lau
     bots, predicted, given = everyone(db), [], []
     for rated, probabilities in zip(rated_conditions(run.study), prediction, strict=True):
         predicted += on_scale(probabilities, run.study.tasks[rated.task].scale)
-        given += [np.mean([bot.ratings[probe] for bot in bots if bot.cell == rated.cell]) for probe in rated.probes]
+        given += [
+            np.mean([dict(zip(*bot.ratings, strict=True))[probe] for bot in bots if bot.cell == rated.cell])
+            for probe in rated.probes
+        ]
     assert np.corrcoef(predicted, given)[0, 1] > 0.6
 
 

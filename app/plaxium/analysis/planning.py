@@ -13,8 +13,9 @@ from plaxium.analysis.ratings import Ratings
 from plaxium.errors import Refused
 from plaxium.statistics import TooLittleData
 from plaxium.study.anova_designs import AnovaDesign, find_term
-from plaxium.study.predictions import SimulatedPeople, on_scale, predict_study, rated_conditions
+from plaxium.study.predictions import on_scale, predict_study, rated_conditions
 from plaxium.study.schema import Study
+from plaxium.study.simulated_people import SimulatedPeople
 from plaxium_model import Progress
 from plaxium_model.models import portion
 

@@ -8,6 +8,7 @@ from plaxium.cli.installation import connect
 from plaxium.cli.terminal import echo_json, echo_table, json_option, progress_bar, seed_option
 from plaxium.data.simulation import simulate_run
 from plaxium.drafts import find_study
+from plaxium.study.simulated_people import how_simulated
 
 
 @click.command()
@@ -48,8 +49,8 @@ def plan(study: str, effect: str, bayes_factor: float, power: float, studies: in
 @click.option("--per-cell", type=int, required=True, help="Simulated participants in each cell.")
 @seed_option
 def simulate(study: str, name: str, per_cell: int, seed: int) -> None:
-    """Make a new run of STUDY, with participants simulated from its model."""
+    """Make a new run of STUDY, with participants simulated from its model, or at random where it has none."""
     db = connect()
     with progress_bar("Simulating") as progress:
         run = simulate_run(db, find_study(db, study), name, per_cell, seed, progress=progress)
-    click.echo(f"The run {run.name} has {run.places_wanted} simulated participants.")
+    click.echo(f"The run {run.name} has {run.places_wanted} simulated participants. {how_simulated(run.study)}".strip())

@@ -1,26 +1,27 @@
-"""A study's predictions, and people simulated round them. The model is given just what the screens show."""
+"""A study's predictions. The model is given just what the screens show."""
 
 import math
 import time
+import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, Literal
-
-import numpy as np
+from functools import cache, lru_cache
+from itertools import islice
+from typing import Any, Literal, NamedTuple, cast
 
 from plaxium.errors import Refused
 from plaxium.study.blocks import Block
 from plaxium.study.problems import StudyError, suggest
-from plaxium.study.schema import Cell, Probe, Study
-from plaxium.study.tables import Evidence, Trial
+from plaxium.study.schema import Cell, Study
+from plaxium.study.tables import Evidence, Levels
 from plaxium.study.tasks import Scale, Task
 from plaxium.text import spell_out
 from plaxium_model import Condition, Frame, ModelError, Sample
 from plaxium_model.models import Array
-from plaxium_model.people import Raters
+
+MAX_CONDITIONS = 5000  # different sets of evidence, each of which the model has to work through
 
 
 @dataclass(frozen=True)
@@ -40,44 +41,65 @@ class RatedCondition:
     positions: tuple[int, ...]
     probes: tuple[int, ...]
     condition: Condition | None
+    orders: dict[str, str]  # of its cell. They can change the evidence
+    evidence: Evidence | None  # where its trials have their own
 
     @property
     def name(self) -> str:
         """What its prediction is stored under, such as "rocks: frame = category, sample_size = 2"."""
-        return f"{self.task}: {spell_out(dict(sorted(self.levels.items())))}"
+        return f"{self.task}: {spell_out(dict(sorted(self.levels.items())) | self.orders)}"
 
     def at_probes(self, by_position: Any) -> list[float]:
         return [float(by_position[position - 1]) for position in self.positions]
 
 
+_BY_STUDY: dict[int, list[RatedCondition]] = {}
+
+
 def rated_conditions(study: Study) -> list[RatedCondition]:
-    return [
-        rated
-        for number, cell in enumerate(study.cells)
-        for index in range(len(cell.blocks))
-        for rated in _conditions_of(study, number, index)
-    ]
+    """Worked out once for a study, which never changes."""
+    if id(study) not in _BY_STUDY:
+        _BY_STUDY[id(study)] = list(_rated_conditions(study))
+        weakref.finalize(study, _BY_STUDY.pop, id(study), None)
+    return _BY_STUDY[id(study)]
 
 
-def _conditions_of(study: Study, number: int, index: int) -> Iterator[RatedCondition]:
-    cell, groups = study.cells[number], dict[Any, list[tuple[Probe, Trial]]]()
-    for probe, trial, _ in study.probes_in(cell.blocks[index]):
-        groups.setdefault((probe.task, probe.measure, trial.within, trial.evidence), []).append((probe, trial))
-    predicted = next((name for question in cell.blocks[index].asks(study) for name in question.scales), None)
-    for (task, measure, within, evidence), group in groups.items():
-        is_predicted = task in study.modelled_tasks and measure == predicted
-        yield RatedCondition(
-            number,
-            index,
-            task,
-            measure,
-            study.measures[task, measure],
-            cell.levels | dict(within),
-            tuple(probe.item for probe, _ in group),
-            tuple(int(trial.position or 0) for _, trial in group),
-            tuple(study.probes[probe] for probe, _ in group),
-            _condition(study, task, cell, index, evidence) if is_predicted else None,
-        )
+class _Group(NamedTuple):
+    task: str
+    measure: str
+    within: Levels
+    evidence: Evidence | None
+
+
+Columns = tuple[tuple[str, ...], tuple[int, ...], tuple[int, ...]]  # items, positions and probes
+
+
+def _rated_conditions(study: Study) -> Iterator[RatedCondition]:
+    grouped: dict[int, dict[_Group, Columns]] = {}  # Cells share a table's trials wherever they can.
+    for number, cell in enumerate(study.cells):
+        for index, block in enumerate(cell.blocks):
+            if (key := id(block.trials(study)) if block.table_name else id(block)) not in grouped:
+                grouped[key] = _groups(study, block)
+            predicted = _predicted_measure(study, block)
+            for (task, measure, within, evidence), columns in grouped[key].items():
+                is_predicted = task in study.modelled_tasks and measure == predicted
+                condition = _condition(study, task, cell, index, evidence) if is_predicted else None
+                what = task, measure, study.measures[task, measure], cell.levels | dict(within)
+                yield RatedCondition(number, index, *what, *columns, condition, cell.orders, evidence)
+
+
+def _groups(study: Study, block: Block) -> dict[_Group, Columns]:
+    groups: dict[_Group, list[tuple[str, int, int]]] = {}
+    for probe, trial, _ in study.probes_in(block):
+        row = probe.item, int(trial.position or 0), study.probes[probe]
+        groups.setdefault(_Group(probe.task, probe.measure, trial.within, trial.evidence), []).append(row)
+    return {group: cast(Columns, tuple(zip(*rows, strict=True))) for group, rows in groups.items()}
+
+
+def _predicted_measure(study: Study, block: Block) -> str | None:
+    """The first number that its questions give."""
+    rows = [trial.row for trial in islice((trial for trial in block.trials(study) if not trial.is_filler), 1)]
+    return next((name for row in rows for q in block.asks(study) for name in q.form_for(row).scales), None)
 
 
 def parameters_in_words(task: Task) -> str:
@@ -97,6 +119,12 @@ def predict_study(study: Study, within_s: float = math.inf) -> list[list[float]]
     After `within_s` of processor time, a condition is left empty unless it is its task's first.
     """
     check_tasks(study)
+    distinct = {
+        (rated.task, rated.condition) for rated in rated_conditions(study) if rated.evidence and rated.condition
+    }
+    if len(distinct) > MAX_CONDITIONS:
+        fault = f"its trials have {len(distinct):,} different sets of evidence, and a model is given at most"
+        raise StudyError([f'{study.name}.toml: {fault} {MAX_CONDITIONS:,}. Use fewer, or set model = "none".'])
     deadline, begun, predictions = time.thread_time() + within_s, set(), []
 
     @cache  # Cells often differ in ways that the model does not see.
@@ -109,7 +137,8 @@ def predict_study(study: Study, within_s: float = math.inf) -> list[list[float]]
             is_late = rated.task in begun and time.thread_time() > deadline
             condition = None if is_late else rated.condition
             predictions.append(rated.at_probes(predict(rated.task, condition)) if condition else [])
-            begun.add(rated.task)
+            if condition:
+                begun.add(rated.task)
     except ModelError as error:
         raise StudyError([f"{study.name}.toml: the model cannot predict this design. {error}"]) from error
     return predictions
@@ -131,9 +160,9 @@ def on_scale(probabilities: Sequence[float], scale: Scale) -> list[float]:
 def _condition(study: Study, task: str, cell: Cell, index: int, own: Evidence | None) -> Condition | None:
     """None where people reach the block with different evidence."""
     size, earlier = study.tasks[task].positions, cell.blocks[:index]
-    shown = tuple(block for _, block in cell.evidence_before(index, task, study))
+    shown = () if own else tuple(block for _, block in cell.evidence_before(index, task, study))
     if own:
-        samples: tuple[Sample, ...] = (Sample(own.frame, *(_by_position(Counter(at), size) for at in own[1:])),)
+        samples: tuple[Sample, ...] = (_own_sample(own, size),)
     elif any(block.show_if not in ((), cell.blocks[index].show_if) or not block.observations for block in shown):
         return None
     else:
@@ -142,6 +171,11 @@ def _condition(study: Study, task: str, cell: Cell, index: int, own: Evidence | 
     # Only a model that uses base rates has these settings.
     alphas = {at: parameters.get(f"alpha_{standing}") for at, standing in base_rates.items()}
     return Condition(samples, {at: alpha for at, alpha in alphas.items() if alpha is not None})
+
+
+@lru_cache(maxsize=MAX_CONDITIONS)
+def _own_sample(own: Evidence, size: int) -> Sample:
+    return Sample(own.frame, _by_position(Counter(own.positive), size), _by_position(Counter(own.negative), size))
 
 
 def _samples(study: Study, task: str, blocks: tuple[Block, ...]) -> tuple[Sample, ...]:
@@ -173,6 +207,8 @@ def _base_rate(
     study: Study, task: str, cell: Cell, blocks: tuple[Block, ...], samples: tuple[Sample, ...]
 ) -> dict[int, Literal["common", "rare"]]:
     """The standing, in the population shown last, of each group that the positive observations came from."""
+    if not cell.populations:
+        return {}
     sampled = {position for sample in samples for position, count in enumerate(sample.positive, 1) if count}
     for block in reversed(blocks):
         population = cell.populations.get(block.population or "")
@@ -194,36 +230,6 @@ def _task_problems(task: Task) -> Iterable[str]:
             yield f"`{name}` is not a parameter of the {task.model} model: {suggest(name, known)}"
     if model.items and len(model.items) != task.positions:
         yield f"the {task.model} model needs positions = {len(model.items)}."
-
-
-class SimulatedPeople:
-    """`prediction` holds the probabilities at the probes of each of `rated_conditions`."""
-
-    def __init__(self, study: Study, prediction: Sequence[Sequence[float]]) -> None:
-        self._shape = len(study.cells), len(study.probes)
-        self._cells: list[tuple[list[int], Raters, list[int]]] = []
-        conditions = list(
-            zip(
-                rated_conditions(study),
-                (
-                    np.array(own or [0.5] * len(r.items))
-                    for r, own in zip(rated_conditions(study), prediction, strict=True)
-                ),
-                strict=True,
-            )
-        )
-        for cell in range(len(study.cells)):
-            own = [(rated, rated.scale, means) for rated, means in conditions if rated.cell == cell]
-            probes = [probe for rated, _, _ in own for probe in rated.probes]
-            raters = Raters([means for _, _, means in own], [scale.steps for _, scale, _ in own])
-            self._cells.append((probes, raters, [scale.min for _, scale, means in own for _ in means]))
-
-    def ratings(self, per_cell: int, rng: np.random.Generator) -> Array:
-        """(cells, per_cell, probes) as displayed, with NaN where a cell does not rate a probe."""
-        ratings = np.full((self._shape[0], per_cell, self._shape[1]), np.nan)
-        for people, (probes, raters, lowest) in zip(ratings, self._cells, strict=True):
-            people[:, probes] = raters.ratings(per_cell, rng) + lowest
-        return ratings
 
 
 @contextmanager
