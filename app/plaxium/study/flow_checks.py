@@ -9,6 +9,7 @@ from typing import Any
 from plaxium.spreadsheet import plain_name
 from plaxium.study.blocks import Block
 from plaxium.study.document import Location
+from plaxium.study.fields import Section
 from plaxium.study.problems import suggest
 from plaxium.study.quoting import quoted_in
 from plaxium.study.responses import Question
@@ -139,9 +140,17 @@ def _unknown(names: Iterable[str], known: dict[str, str], location: Location) ->
 
 
 def _single_braces(block: Block, columns: dict[str, str], location: Location) -> Iterator[str]:
-    for name in re.findall(r"(?<!\{)\{([\w .-]+)\}", block.model_dump_json(exclude={"table"})) if columns else ():
+    for name in in_single_braces([block]) if columns else ():
         if plain_name(name) in columns:
             yield f"{location}: to put in the column `{name}`, write it in double braces: {{{{{name}}}}}."
+
+
+def in_single_braces(sections: Iterable[Section]) -> Iterator[str]:
+    """Or with a single one at either end."""
+    for section in sections:
+        for opening, name, closing in re.findall(r"(\{+)([\w .-]+)(\}+)", section.model_dump_json()):
+            if 1 in (len(opening), len(closing)):
+                yield name.strip()
 
 
 def everything_asked(study: Study, cell: Cell | None = None) -> Earlier:

@@ -1,20 +1,29 @@
 """A study in plain words: what each cell sees, what the model is given, and what it predicts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from plaxium import folders
+from plaxium.spreadsheet import plain_name
 from plaxium.study.blocks import Block
 from plaxium.study.blocks.base import Stage
-from plaxium.study.checks import placeholders
+from plaxium.study.checks import MAX_RATE_BLOCKS, placeholders
 from plaxium.study.fields import Section
+from plaxium.study.flow_checks import everything_asked, in_single_braces, most_bonus_cents
 from plaxium.study.plan import make_plan
 from plaxium.study.predictions import RatedCondition, on_scale, parameters_in_words, predict_study, rated_conditions
+from plaxium.study.responses import RESPONSE_KINDS, Question
 from plaxium.study.schema import Cell, Study
+from plaxium.study.scoring import Score
 from plaxium.study.tasks import Task
-from plaxium.text import counted, spell_out
+from plaxium.text import counted, listed, spell_out
 
 PREDICTING_S = 1.0
+A_FEW = 3  # examples of what a large study has many of
+LONGEST_LINE = 240
 
 Predicted = list[tuple[RatedCondition, Sequence[float]]]
 
@@ -22,7 +31,7 @@ Predicted = list[tuple[RatedCondition, Sequence[float]]]
 @dataclass(frozen=True)
 class CellSummary:
     label: str
-    screens: int  # from consent to debriefing, with no quiz failed
+    screens: str  # from consent to debriefing, with no quiz failed: a number, or a range
     stages: list[Stage]
 
 
@@ -35,43 +44,114 @@ class DesignSummary:
 
 def check_design(study: Study) -> DesignSummary:
     """The last checks of a study file, and its summary. Hundreds of hard predictions would take minutes."""
-    return summarise_design(study, predict_study(study, PREDICTING_S))
+    are_all_shown = sum(bool(rated.condition) for rated in rated_conditions(study)) <= MAX_RATE_BLOCKS
+    return summarise_design(study, predict_study(study, PREDICTING_S if are_all_shown else PREDICTING_S / 10))
 
 
 def summarise_design(study: Study, prediction: Sequence[Sequence[float]]) -> DesignSummary:
-    predicted = list(zip(rated_conditions(study), prediction, strict=True))
-    cells = [
-        CellSummary(
-            spell_out(cell.levels) or cell.label,
-            2 + len(make_plan(study, cell, 0).steps) - sum(block.can_be_failed for block in cell.blocks),
-            list(_stages(study, cell, [one for one in predicted if one[0].cell == number])),
-        )
-        for number, cell in enumerate(study.cells)
-    ]
-    facts = [
-        *(f"Between participants: {name} ({', '.join(levels)})" for name, levels in study.factors.items()),
-        *(f"Within participants: {name} ({', '.join(levels)})" for name, levels in study.within_factors.items()),
-        *(_task(name, task) for name, task in study.tasks.items()),
-    ]
-    return DesignSummary(facts, cells, list(_notes(study)))
+    predicted = defaultdict[int, dict[int, Predicted]](lambda: defaultdict(list))
+    for rated, probabilities in zip(rated_conditions(study), prediction, strict=True):
+        predicted[rated.cell][rated.block].append((rated, probabilities))
+    cells, told = [], defaultdict[str, set[Stage]](set)
+    for number, cell in enumerate(study.cells):
+        rounds = list(_rounds(study, cell, predicted[number]))
+        before = told[spell_out(cell.levels)]  # of the same levels in other orders, which mostly repeat each other
+        stages = [Stage("Its parts are listed above, apart from any that follow")] * bool(before)
+        for heading, parts in rounds:
+            if new := [stage for stage in parts if stage not in before]:
+                stages += [Stage(heading)] * bool(heading) + new
+        before.update(stage for _, parts in rounds for stage in parts)
+        cells.append(CellSummary(cell_in_words(cell), _screens(study, cell), stages))
+    return DesignSummary(list(_facts(study)), cells, list(_notes(study)))
+
+
+def cell_in_words(cell: Cell) -> str:
+    return spell_out(cell.levels | cell.orders) or cell.label
+
+
+def condition_in_words(block: Block) -> str:
+    return f"Only if {' and '.join(block.show_if)}" * bool(block.show_if)
+
+
+def shortened(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= LONGEST_LINE else f"{text[:LONGEST_LINE]}…"
+
+
+# The whole study.
+
+
+def _facts(study: Study) -> Iterator[str]:
+    yield from (f"Between participants: {name} ({', '.join(levels)})" for name, levels in study.factors.items())
+    yield from (f"Within participants: {name} ({listed(levels, 30)})" for name, levels in study.within_factors.items())
+    for name in study.cells[0].orders:
+        yield f"Counterbalanced: {name} ({listed(dict.fromkeys(cell.orders[name] for cell in study.cells), 6)})"
+    for table in study.tables.values():
+        start = f", beginning in row {table.lines[0]}" * (table.lines[0] > 2)
+        yield f"Rows in {table.label}: {len(table.rows):,}{start}. Columns: {shortened(listed(table.headings, 20))}"
+    yield from (_task(name, task) for name, task in study.tasks.items())
+    if not study.tasks:
+        yield "The study has no model, so nothing is predicted."
+    yield from (f"Score {name}: {score_in_words(score)}" for name, score in study.scores.items())
+    if study.exclude_if:
+        yield f"Excluded on finishing, and replaced: anyone with {' or '.join(study.exclude_if)}"
+    if bonus := study.bonus:
+        amounts = f"from {bonus.least:.2f} to {max(most_bonus_cents(study)) / 100:.2f}"
+        yield f"Bonus: {bonus.per_point:f} for each point of {bonus.score}, {amounts} a person"
 
 
 def _task(name: str, task: Task) -> str:
     if not task.has_model:
         return f"Task {name}: no model."
     model = f"{task.predictor.label}, {task.positions} positions, {parameters_in_words(task)}"
-    return f"Task {name}: rated from {task.scale.min} to {task.scale.max}. {model}. {task.model_note}".strip()
+    scale = f"rated from {task.scale.min} to {task.scale.max}. " * bool(task.items)
+    return f"Task {name}: {scale}{model}. {task.model_note}".strip()
 
 
-def _stages(study: Study, cell: Cell, predicted: Predicted) -> Iterator[Stage]:
-    for are_pages, group in groupby(cell.blocks, key=lambda block: block.is_instruction):
-        blocks = list(group)
+def score_in_words(score: Score) -> str:
+    counts = {"right": "the number of right answers to", "share_right": "the share of right answers to"}
+    parts = [
+        f"{counts.get(score.count, f'the {score.count} of')} {listed(score.of)}",
+        f"with {listed(score.reverse)} reversed" * bool(score.reverse),
+        f"in the block {score.block}" * bool(score.block),
+        f"over the last {score.last} answers" * bool(score.last),
+    ]
+    return ", ".join(filter(None, parts))
+
+
+# One cell.
+
+
+def _screens(study: Study, cell: Cell) -> str:
+    """For someone who finishes."""
+    planned, fewest, most = Counter(step.block for step in make_plan(study, cell, 0).steps), 2, 2
+    for index, block in enumerate(cell.blocks):
+        if not block.ends_as:
+            low, high = block.screen_range(study, planned[index])
+            fewest, most = fewest + (0 if block.show_if else low), most + high
+    return f"{most}" if fewest == most else f"between {fewest} and {most}"
+
+
+def _rounds(study: Study, cell: Cell, predicted: dict[int, Predicted]) -> Iterator[tuple[str, list[Stage]]]:
+    """The stages under a heading for each round, and for what follows the rounds."""
+    heading = ""
+    for levels, indexes in groupby(range(len(cell.blocks)), key=lambda index: cell.blocks[index].round):
+        heading = f"Round with {spell_out(levels)}:" if levels else "After the rounds:" * bool(heading)
+        yield heading, list(_stages(study, cell, indexes, predicted))
+
+
+def _stages(study: Study, cell: Cell, indexes: Iterable[int], predicted: dict[int, Predicted]) -> Iterator[Stage]:
+    def kind(index: int) -> tuple[bool, str]:
+        return cell.blocks[index].is_instruction, condition_in_words(cell.blocks[index])
+
+    for (are_pages, condition), group in groupby(indexes, key=kind):
+        blocks, only_if = {index: cell.blocks[index] for index in group}, (condition,) * bool(condition)
         if are_pages:
-            yield Stage(counted(len(blocks), "page"), tuple(_populations(cell, blocks)))
-        for block in blocks:
-            own = [one for one in predicted if cell.blocks[one[0].block] is block and one[0].condition]
+            yield Stage(counted(len(blocks), "page"), (*only_if, *_populations(cell, blocks.values())))
+        for index, block in blocks.items():
             for stage in block.stages():
-                yield stage._replace(details=_prediction(study, *own[0])) if own else stage
+                details = (*only_if, *stage.details, *_details(study, block))
+                yield Stage(stage.text, (*details, *_predictions(study, block, predicted[index])))
 
 
 def _populations(cell: Cell, blocks: Iterable[Block]) -> Iterator[str]:
@@ -80,40 +160,123 @@ def _populations(cell: Cell, blocks: Iterable[Block]) -> Iterator[str]:
         yield f"Population {name}: {', '.join(f'{group.count} {label}' for label, group in groups.items())}"
 
 
-def _prediction(study: Study, rated: RatedCondition, probabilities: Sequence[float]) -> tuple[str, ...]:
+def _details(study: Study, block: Block) -> Iterator[str]:
+    if block.resets_evidence:
+        yield "The samples before it no longer count."
+    yield from block.details(study)
+    if not block.rated_items:  # whose question is its task's
+        yield from map(_question, block.asks(study))
+        waits = [f"blank for {block.blank_s:g} s first"] * bool(block.blank_s)
+        waits += [f"can be answered after {block.wait_s:g} s"] * bool(block.wait_s)
+        if waits and block.asks(study):
+            yield f"Timing: {', '.join(waits)}"
+
+
+def _question(question: Question) -> str:
+    manner = ["optional"] * (not question.required) + ["on a new screen"] * question.new_screen
+    manner += ["in a random order"] * bool(question.shuffled)
+    asked = f"Asks {question.name}{f' ({listed(manner)})' * bool(manner)}: {shortened(question.describe())}"
+    return asked + f". Right: {shortened(' / '.join(question.right))}" * bool(question.right)
+
+
+def _predictions(study: Study, block: Block, rated_here: Predicted) -> Iterator[str]:
+    predicted = [one for one in rated_here if one[0].condition]
+    if not predicted and study.modelled_tasks and (trials := block.trials(study)):
+        if trials[0].task not in study.modelled_tasks:
+            yield f"No prediction: the task {trials[0].task} has no model."
+        elif not rated_here:
+            yield "No prediction: its trials are fillers, or no question gives a number."
+        else:
+            yield "No prediction: people reach it with different evidence, which they chose or could skip."
+    told: list[str] = []
+    for rated, probabilities in predicted[:A_FEW]:
+        if (given := _given(rated)) != told:
+            yield from (told := given)
+        if not probabilities:
+            yield "Not predicted here, to keep the check quick. A launch predicts it, and refuses it if it cannot."
+            continue
+        ratings = zip(rated.items, on_scale(probabilities, rated.scale), strict=True)
+        decimals, most = 1 + (rated.scale.span <= 1), len(block.rated_items) or 12
+        yield f"Predicted: {listed((f'{item} {rating:.{decimals}f}' for item, rating in ratings), most)}"
+    if rest := sum(len(rated.items) for rated, _ in predicted[A_FEW:]):
+        source = "the evidence in its own row" if predicted[0][0].evidence else "the same evidence"
+        yield f"Each of the other {counted(rest, 'trial')} is predicted from {source}."
+
+
+def _given(rated: RatedCondition) -> list[str]:
+    samples, alphas = (rated.condition.samples, rated.condition.fixed_alpha) if rated.condition else ((), {})
+    to_whom = "Given to the model" + f" by the row of {listed(rated.items, A_FEW)}" * bool(rated.evidence)
     given = [
-        f"Given to the model: {sample.frame} frame, {status} "
+        f"{to_whom}: {sample.frame} frame, {status} "
         + ", ".join(f"{count} at position {at}" for at, count in enumerate(counts, 1) if count)
-        for sample in rated.condition.samples
+        for sample in samples
         for status, counts in (("positive", sample.positive), ("negative", sample.negative))
         if any(counts)
-    ] or ["Given to the model: no evidence, so it predicts from its prior"]
-    if alphas := rated.condition.fixed_alpha:
+    ] or [f"{to_whom}: no evidence, so it predicts from its prior"]
+    if alphas:
         given.append(f"Base rates: {', '.join(f'alpha {alpha:g} at position {at}' for at, alpha in alphas.items())}")
-    if not probabilities:
-        return *given, "Not predicted here, to keep the check quick. A launch predicts it, and refuses it if it cannot."
-    ratings = zip(rated.items, on_scale(probabilities, study.tasks[rated.task].scale), strict=True)
-    given.append(f"Predicted: {', '.join(f'{item} {rating:.1f}' for item, rating in ratings)}")
-    return tuple(given)
+    return given
+
+
+# What may not be meant.
 
 
 def _notes(study: Study) -> Iterator[str]:
     if blanks := placeholders(study.consent.text + study.debrief.text):
         yield f"Before a real run, fill in {', '.join(blanks)}. A pilot can run as it is."
-    first_like: dict[str, Cell] = {}
-    for cell in study.cells:
-        first = first_like.setdefault(cell.model_dump_json(exclude={"levels"}), cell)
-        if first is not cell:
-            yield f"The cells “{first.label}” and “{cell.label}” see the same screens. Use `when` or by_FACTOR."
+    first_like: dict[Hashable, Cell] = {}
+    pairs = [(first_like.setdefault(_appearance(study, cell), cell), cell) for cell in study.cells]
+    alike = [(first, cell) for first, cell in pairs if first is not cell]
+    for first, cell in alike[:A_FEW]:
+        yield f"The cells “{first.label}” and “{cell.label}” see the same screens. Use `when` or by_FACTOR."
+    if len(alike) > A_FEW:
+        yield f"There are {len(alike)} such pairs of cells in all."
+    yield from dict.fromkeys(note for block in study.distinct_blocks for note in _blank_trials(study, block))
+    known = everything_asked(study).quotable
+    for name in dict.fromkeys(in_single_braces([study.debrief, *study.distinct_blocks])):
+        if plain_name(name) in known:
+            yield f"{{{name}}} is shown as it stands. To put in that answer or score, write {{{{{name}}}}}."
     if not study.language.lower().startswith("en") and (english := list(dict.fromkeys(_left_in_english(study)))):
         yield f"The language is {study.language}, but these still have their English text: {', '.join(english)}."
 
 
+def _appearance(study: Study, cell: Cell) -> Hashable:
+    looks = (
+        study.task_as_shown(study.task_of[item], cell, index).model_dump_json()
+        for index, block in enumerate(cell.blocks if study.looks else ())
+        for item in [*block.rated_items, *(one.item for one in block.observations)][:1]
+    )
+    return cell.model_dump_json(include={"populations"}), *looks, *(block.appearance(study) for block in cell.blocks)
+
+
+def _blank_trials(study: Study, block: Block) -> Iterator[str]:
+    """Such as a remark under a table, which is taken for a trial."""
+    if not block.table_name:
+        return
+    table, shown, trials = study.tables[block.table_name], block.columns_shown(study), block.trials(study)
+    if not shown and len(trials) > 1:
+        example = f"{{{{{table.headings[-1]}}}}}"
+        yield f"All the trials of {trials[0].task} look alike. To show a column of {table.label}, write {example}."
+    elif lines := [str(trial.line) for trial in trials if shown and not any(map(trial.row.get, shown))]:
+        yield f"These rows of {table.label} are trials, but every cell that they show is empty: {listed(lines)}."
+
+
 def _left_in_english(study: Study) -> Iterator[str]:
+    blocks = study.distinct_blocks
+    asked = {question.template for block in blocks for question in block.asks(study)}
+    # What only some studies show. Blocks name theirs in `english_defaults`.
+    special = _wording_in("feedback", *(f"responses/{kind.template}" for kind in RESPONSE_KINDS.values())) - {"go_on"}
+    special -= _wording_in(*(f"responses/{template}" for template in asked))
+    special |= set() if any(block.ends_as for block in blocks) else {"screened_out_title", "screened_out"}
     tables: list[tuple[str, Section, Iterable[str]]] = [
         ("consent", study.consent, ("title", "agree", "decline")),
         ("debrief", study.debrief, ("title",)),
-        ("wording", study.wording, type(study.wording).model_fields),
+        ("wording", study.wording, [key for key in type(study.wording).model_fields if key not in special]),
     ]
-    tables += [one for cell in study.cells for block in cell.blocks for one in block.english_defaults(study)]
+    tables += [one for block in blocks for one in block.english_defaults(study)]
     return (f"{name}.{key}" for name, table, keys in tables for key in keys if key not in table.model_fields_set)
+
+
+def _wording_in(*templates: str) -> set[str]:
+    texts = ((folders.TEMPLATES / "participant" / f"{name}.html") for name in templates)
+    return {key for text in texts if text.exists() for key in re.findall(r"wording\.(\w+)", text.read_text("utf-8"))}

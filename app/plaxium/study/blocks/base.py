@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
@@ -13,7 +13,7 @@ from plaxium.study.document import Location
 from plaxium.study.fields import Label, Line, Markdown, Name, Pictures, Seconds, Section
 from plaxium.study.plan import Draw, ItemStatus, Moment, Planner, Step
 from plaxium.study.problems import first_problems, suggest
-from plaxium.study.quoting import Lookup, quotes_of, with_values
+from plaxium.study.quoting import Lookup, quoted_name, quotes_of, with_values
 from plaxium.study.responses import Asked, BadAnswer, PostedForm, Question
 from plaxium.study.scoring import Comparisons
 from plaxium.study.tables import Trial
@@ -130,6 +130,12 @@ class Block(Section):
 
     def asks(self, materials: Materials) -> Sequence[Question]:
         return ()
+
+    def columns_shown(self, materials: Materials) -> list[str]:
+        """Those of its table that its screens quote, as `plain_name` writes them."""
+        quotes = (self.quotes, *(question.quotes for question in self.asks(materials)))
+        quoted = {quoted_name(name) for own in quotes for names in own.values() for name in names}
+        return [name for name in materials.tables[self.table_name].columns if name in quoted] if self.table_name else []
 
     def forms_of(self, question: Question, materials: Materials) -> Sequence[tuple[Question, int]]:
         """Each form that one of its questions takes, apart from its wording, with the first row to give it, or 0."""
@@ -257,6 +263,22 @@ class Block(Section):
     def stages(self) -> Iterable[Stage]:
         """For the summary of a design."""
         return ()
+
+    def details(self, materials: Materials) -> Iterable[str]:
+        """More for the summary, under its first stage."""
+        return ()
+
+    def screen_range(self, materials: Materials, planned: int) -> tuple[int, int]:
+        """The fewest and the most screens for someone who reaches it and fails no quiz. One plan has `planned`."""
+        return planned - self.can_be_failed, planned - self.can_be_failed
+
+    def appearance(self, materials: Materials) -> Hashable:
+        """The same for two blocks that a participant could not tell apart."""
+        return self.model_dump_json(exclude={"round", "within"})
+
+    def previews(self, moment: Moment) -> Iterable[Moment]:
+        """Each way in which this step can turn out."""
+        return [moment]
 
     def slide(self, moment: Moment) -> tuple[str, str]:
         """For a preview: the screen's label, and a note of what its picture does not tell."""

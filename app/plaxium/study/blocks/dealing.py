@@ -241,6 +241,13 @@ class Deck(Keeper):
         sizes = [(sorted(map(len, cards)), self._to_draw[kind]) for kind, cards in self._cards.items()]
         return sum(sum(own[:count]) for own, count in sizes), sum(sum(own[::-1][:count]) for own, count in sizes)
 
+    @cached_property
+    def fewest_without_fillers(self) -> int:
+        return sum(
+            sum(sorted(sum(not self.trials[at].is_filler for at in card) for card in cards)[: self._to_draw[kind]])
+            for kind, cards in self._cards.items()
+        )
+
     def hand(self, number: int) -> list[list[int]]:
         """Its cards, in the table's order."""
         return sorted(

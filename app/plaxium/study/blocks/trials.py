@@ -1,7 +1,8 @@
 """Trials from a table: one row is one trial, whose cells fill in the screen and its questions."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -11,7 +12,7 @@ from plaxium.study.blocks.asking import AskingBlock, screens_of, with_defaults
 from plaxium.study.blocks.base import Placing, Response, Stage, Surroundings, Template
 from plaxium.study.blocks.dealing import TableKeys
 from plaxium.study.document import Location
-from plaxium.study.fields import Markdown, Seconds
+from plaxium.study.fields import Markdown, Seconds, Section
 from plaxium.study.plan import Moment, Planner, Step
 from plaxium.study.problems import first_problems
 from plaxium.study.quoting import filled, quoted_in
@@ -20,7 +21,7 @@ from plaxium.study.tables import Trial
 from plaxium.text import counted, spell_out
 
 if TYPE_CHECKING:
-    from plaxium.study.schema import Materials
+    from plaxium.study.schema import Materials, Outline
 
 MAX_TRIALS_A_PERSON = 2000
 
@@ -70,21 +71,28 @@ class TrialsBlock(AskingBlock, TableKeys):
         return self.questions
 
     def trials(self, materials: "Materials") -> Sequence[Trial]:
-        return self.deck(materials).trials
+        """Blocks share this very list only if they have the same questions too, so its `id` can stand for both."""
+        deck = self.deck(materials)
+        return deck.once(self._questions_written, deck.trials.copy)
+
+    @cached_property
+    def _questions_written(self) -> str:
+        return self.model_dump_json(include={"questions"})
 
     @property
     def passes(self) -> int:
         return self.repeat
 
     def fewest_trials(self, materials: "Materials") -> int:
-        trials, a_pass = self.trials(materials), 0
-        for stratum, groups in self._strata(materials).items():
-            sizes = sorted(sum(not trials[at].is_filler for at in group) for group in groups)
-            a_pass += sum(sizes[: self._wanted(stratum)])
+        a_pass = self.deck(materials).fewest_without_fillers
         if not self.criterion_over:
             return a_pass if self.criterion else a_pass * self.repeat
         passes, rest = divmod(self.criterion_over, length := self.length // self.repeat)
         return passes * a_pass + max(rest - (length - a_pass), 0)
+
+    @property
+    def follows_answers(self) -> bool:
+        return self.criterion is not None
 
     @property
     def deals_hands(self) -> bool:
@@ -101,6 +109,10 @@ class TrialsBlock(AskingBlock, TableKeys):
         if not question.quotes.keys() - {"text"}:
             return [(question, 0)]
         return self.deck(materials).once(("forms", question.model_dump_json()), forms)
+
+    def _marked(self, materials: "Materials") -> list[list[bool]]:
+        """For each question, whether each of its forms has a right answer."""
+        return [[bool(form.right) for form, _ in self.forms_of(question, materials)] for question in self.questions]
 
     # What cannot work.
 
@@ -123,8 +135,11 @@ class TrialsBlock(AskingBlock, TableKeys):
             fault = f"each person would get {self.length:,} trials, and the most is {MAX_TRIALS_A_PERSON:,}"
             yield f"{at('draw')}: {fault}. Give each a part of the table, as in draw = 50."
         for key in ("feedback", "criterion"):
-            if getattr(self, key) and not any(question.right for question in self.questions):
+            if getattr(self, key) and not any(map(any, self._marked(around.outline))):
                 yield f"{at(key)}: `{key}` needs a question with a `right` answer."
+        for key in ("right_text", "wrong_text"):
+            if getattr(self, key) is not None and not self.feedback:
+                yield f"{at(key)}: `{key}` would never be shown. Add feedback = true."
         for key in ("probe", "positive", "negative"):
             if getattr(self, key) and not has_model:
                 yield f"{at(key)}: `{key}` is for a model. Name one of the study's [tasks] that has one under `task`."
@@ -187,9 +202,12 @@ class TrialsBlock(AskingBlock, TableKeys):
         if moment.step.kind == "trial":
             return "trial", values | {"questions": moment.asked, "typed": typed, "deadline_s": self.deadline_s}
         is_right = (moment.note or {}).get("is_right") is not False
-        rights = [" / ".join(right) for question in self.questions if (right := question.filled(moment.quote).right)]
+        rights = self._rights(moment, self.questions)
         own_text = self.right_text if is_right else self.wrong_text
         return "feedback", values | {"is_right": is_right, "own_text": own_text, "rights": rights}
+
+    def _rights(self, moment: Moment, questions: Iterable[Question]) -> list[str]:
+        return [form.right_in_words for question in questions if (form := question.filled(moment.quote)).right]
 
     def noted(self, moment: Moment, response: Response) -> dict[str, Any] | None:
         """Whether this trial is right so far, and the same for those over which the criterion is judged."""
@@ -242,9 +260,7 @@ class TrialsBlock(AskingBlock, TableKeys):
 
         if dealt is not None:
             return of(map(deck.trials.__getitem__, dealt))
-        return deck.once(
-            ("pictures", self.model_dump_json(include={"pictures", "questions"})), partial(of, deck.trials)
-        )
+        return deck.once((self.pictures, self._questions_written), partial(of, deck.trials))
 
     def _pictures_of(self, trial: Trial) -> Iterable[str]:
         own = (filled(name, trial.row.get) for name in self.pictures)
@@ -253,7 +269,50 @@ class TrialsBlock(AskingBlock, TableKeys):
     # In a researcher's words.
 
     def stages(self) -> Iterator[Stage]:
-        yield Stage(", ".join(filter(None, [counted(self.length, "trial"), spell_out(self.within)])))
+        named = f"Task {self.task}: {'up to ' * bool(self.criterion or (self.draw and self.keep_together))}"
+        yield Stage(", ".join(filter(None, [named + counted(self.length, "trial"), spell_out(self.within)])))
+
+    def details(self, materials: "Materials") -> Iterator[str]:
+        deck = self.deck(materials)
+        yield from deck.in_words()
+        if self.length > 1:
+            passes = f", {'up to ' * bool(self.criterion)}{self.repeat} times over" * (self.repeat > 1)
+            yield ("In a random order" if self.shuffle else "In the table's order") + passes
+        if timing := self._timing():
+            yield timing
+        if self.feedback:
+            yield "Feedback follows each trial that has a right answer"
+        if self.criterion:
+            span = f"the last {self.criterion_over} trials" if self.criterion_over else "one pass"
+            yield f"It ends early at {100 * self.criterion:g}% right in {span}"
+
+    def _timing(self) -> str:
+        shown = f"The text and pictures are shown for {self.show_s:g} s. " * bool(self.show_s)
+        return (shown + f"Each screen has a deadline of {self.deadline_s:g} s." * self.has_deadline).strip()
+
+    def screen_range(self, materials: "Materials", planned: int) -> tuple[int, int]:
+        fewest = self.deck(materials).hand_sizes[0]
+        fewest = min(fewest * self.repeat, self.criterion_over or fewest) if self.criterion else fewest * self.repeat
+        always, ever = (self.feedback and any(map(of_rows, self._marked(materials))) for of_rows in (all, any))
+        return fewest * (len(self.screens) + always), self.length * (len(self.screens) + ever)
+
+    def appearance(self, materials: "Materials") -> Hashable:
+        unseen = {"round", *TableKeys.model_fields} - {"table", "draw", "draw_by", "keep_together"}
+        return self.model_dump_json(exclude=unseen), tuple(trial.line for trial in self.trials(materials))
+
+    def previews(self, moment: Moment) -> Iterator[Moment]:
+        for is_right in (True, False) if moment.step.kind == "feedback" else ():
+            notes = {str(moment.step.block): {"is_right": is_right, "recent": []}}
+            yield replace(moment, memory=replace(moment.memory, notes=notes))
+        if moment.step.kind == "trial":
+            yield moment
 
     def slide(self, moment: Moment) -> tuple[str, str]:
-        return f"{moment.step.kind.capitalize()} {self.trial_index(moment.step) + 1}: {self.trial_at(moment).item}", ""
+        number, item = self.trial_index(moment.step) + 1, self.trial_at(moment).item
+        if moment.step.kind == "feedback":
+            return f"Feedback on trial {number}, after a {'right' if moment.note['is_right'] else 'wrong'} answer", ""
+        return f"Trial {number} of {self.length}" + f": {item}" * bool(self.table), self._timing()
+
+    def english_defaults(self, outline: "Outline") -> Iterator[tuple[str, Section, Iterable[str]]]:
+        if self.feedback:
+            yield "wording", outline.wording, ("right", "wrong", *["right_answer"] * (self.wrong_text is None))
