@@ -1,5 +1,6 @@
 """A real browser. Where there is none, tests that need it fail: they are never skipped."""
 
+import json
 import re
 import shutil
 from urllib.parse import urlsplit
@@ -72,7 +73,7 @@ class BrowserParticipant:
 
     def __init__(self, page, db):
         self.page, self.db = page, db
-        self.ratings = []  # (the probe's alternative text or label, the rating)
+        self.ratings = []  # (the probe's alternative text or label, or the trial's words; the rating as it was shown)
 
     @property
     def step(self):
@@ -84,19 +85,31 @@ class BrowserParticipant:
         if step == "quiz":
             for name, value in right_answers(self.db, urlsplit(page.url).path).items():
                 page.check(f"[name={name}][value='{value}']", force=True)
-        if step == "rating":
-            probe, points = page.evaluate("""() => [
-                document.querySelector(".probe img")?.alt || document.querySelector(".probe").innerText,
-                [...document.querySelectorAll("[name=rating]")].map((point) => point.value),
-            ]""")
-            rating = points[3 * len(self.ratings) % len(points)]
-            self.ratings.append((probe, int(rating)))
-            page.click(f"[name=rating][value='{rating}']", force=True)
-            if page.locator("input[name=rating]:checked").count():
-                page.click("main button", force=True)
+        if step == "survey":
+            for field in page.locator("select[required]").all():
+                field.select_option(index=1)
+        if step in ("rating", "trial"):
+            self._rate()
         else:
             page.locator("main button").first.click(force=True)
         return self
+
+    def _rate(self):
+        page, turn = self.page, 3 * len(self.ratings)
+        probe, points, slider_width = page.evaluate("""() => [
+            document.querySelector(".probe img")?.alt || (document.querySelector(".probe") ?? document.body).innerText,
+            [...document.querySelectorAll("[name=rating]")].map((point) => point.value),
+            document.querySelector("[name=rating][type=range]")?.offsetWidth,
+        ]""")
+        if slider_width:
+            page.click("[name=rating]", position={"x": slider_width * (turn % 10 + 0.5) / 10, "y": 10}, force=True)
+            rating = page.input_value("[name=rating]")
+        else:
+            rating = points[turn % len(points)]
+            page.click(f"[name=rating][value='{rating}']", force=True)
+        self.ratings.append((probe, json.loads(rating)))
+        if slider_width or page.locator("input[name=rating]:checked").count():
+            page.click("main button", force=True)
 
     def go_to(self, wanted):
         while (step := self.step) != wanted:

@@ -8,11 +8,13 @@ from playwright.sync_api import expect
 
 from plaxium.study.files import shipped_studies
 from plaxium.study.loading import load_study
-from tests.chromium import BrowserParticipant
+from tests.chromium import PHONE, BrowserParticipant
 from tests.people import visit_at
 from tests.reading import rows_of
 
 IN_BOTH_FRAMES = ["birds-e1", "sodor-e2", "sodor-e3", "sodor-e4"]
+# Their ratings are not simply one curve of pictured items for each sample.
+TRIALS_A_PERSON = {"diversity": 12, "frames-within": 36, "arguments": 38, "argument-pairs": 24, "similarity": 45}
 
 
 def take_part(page, db, link, avoid_frames):
@@ -33,7 +35,7 @@ def drawn(dashboard):
     return charts.evaluate_all("charts => charts.flatMap((chart) => chart.data.map(({name, y}) => [name ?? '', y]))")
 
 
-@pytest.mark.parametrize("name", shipped_studies())
+@pytest.mark.parametrize("name", [name for name in shipped_studies() if name not in TRIALS_A_PERSON])
 def test_the_ratings_clicked_are_those_in_the_export_and_on_the_dashboard(
     name, launch, server, db, new_page, dashboard
 ):
@@ -58,3 +60,18 @@ def test_the_ratings_clicked_are_those_in_the_export_and_on_the_dashboard(
     curves = drawn(dashboard)
     assert {tuple(values) for name, values in curves if "(n = 1)" in name} == set(map(tuple, blocks.values()))
     assert sum("prediction" in name and None not in values for name, values in curves) >= len(blocks)
+
+
+@pytest.mark.parametrize("name", TRIALS_A_PERSON)
+def test_the_trials_answered_on_a_phone_are_those_in_the_export(name, launch, server, db, new_page, plaxium):
+    page = new_page(viewport=PHONE)
+    page.goto(server + launch(name, per_cell=1))
+    clicked = BrowserParticipant(page, db).finish().ratings
+
+    rows = rows_of(plaxium("export", "run", "--format", "long", "--everyone").stdout_bytes)
+    rows.sort(key=lambda row: int(row["trial"]))
+    assert len(rows) == TRIALS_A_PERSON[name]
+    for (seen, rating), row in zip(clicked, rows, strict=True):
+        is_turned = row.get("rating_order") == "2 1"
+        assert float(row["rating"]) == (7 - rating if is_turned else rating)
+        assert all(row.get(column, "") in seen for column in ("fact_1", "enzyme", "first", "second"))
