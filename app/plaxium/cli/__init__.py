@@ -51,6 +51,7 @@ COMMANDS = {
         "prolific": ("..recruiting.prolific.commands", "Post, review and pay on Prolific."),
         "mturk": ("..recruiting.mturk.commands", "Post, review and pay on Mechanical Turk."),
         "sona": ("..recruiting.sona.commands", "See and retry SONA credits."),
+        "bonuses": ("paying", "List the bonuses that scores have earned."),
     },
     "Look after the data": {
         "erase": ("participants", "Delete everything stored about one participant."),

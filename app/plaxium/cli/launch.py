@@ -9,7 +9,7 @@ import click
 from plaxium.cli.installation import connect
 from plaxium.drafts import find_study
 from plaxium.runs.flags import FLAGS
-from plaxium.runs.launch import NewRun, launch, link_warning, with_consent
+from plaxium.runs.launch import NewRun, bonus_note, headcount_note, launch, link_warning, with_consent, with_exclusions
 from plaxium.runs.recruiter import choices_of, recruiters
 from plaxium.runs.run import RunSettings
 from plaxium.settings import Settings
@@ -48,6 +48,9 @@ QUIZ_LIMITS = ", ".join(f"{kind.label}: {kind.quiz_attempts}" for kind in recrui
     help="A text file with the consent text, in place of the study's own.",
 )
 @click.option("--exclude", type=click.Choice(list(FLAGS)), multiple=True, help="Exclude finishers with this flag.")
+@click.option(
+    "--exclude-if", metavar="RULE", multiple=True, help='Exclude finishers by a score or an answer: "attention < 2".'
+)
 @click.option("--blind", is_flag=True, help="Hide ratings and results until the run is unblinded.")
 @click.option("--stop-on", metavar="EFFECT", help="Close the run when the evidence on this effect is clear.")
 @click.option("--stop-at", type=float, help="The Bayes factor, for or against, that is clear enough. [default: 10]")
@@ -62,14 +65,21 @@ def launch_command(
     if warning := recruiters()[recruiter].warning:
         click.secho(warning, err=True, fg="yellow")
     options = {option: rules.pop(option) for option in RECRUITER_OPTIONS}
+    exclude_if = rules.pop("exclude_if")
     new = NewRun(name, per_cell, "pilot" if pilot else "real", recruiter, RunSettings.declared(**rules))
     db = connect()
-    loaded, settings = find_study(db, study), Settings.from_environment()
+    loaded, settings = with_exclusions(find_study(db, study), exclude_if), Settings.from_environment()
     if consent:
         loaded = with_consent(loaded, decoded(str(consent), consent.read_bytes()))
     run = launch(db, loaded, new, options, settings)
     click.echo(f"The {run.source} run {run.name} is open: {len(run.study.cells)} cells of {per_cell}. Its link:")
     click.echo(run.link(settings.base_url))
+    if run.study.counterbalance:
+        click.echo(headcount_note(run.study, per_cell), err=True)
+    if run.study.exclude_if:
+        click.echo(f"A finisher is excluded if {', or if '.join(run.study.exclude_if)}.", err=True)
+    if cost := bonus_note(run.study, per_cell, run.recruiter):
+        click.echo(cost, err=True)
     if caution := link_warning(run, settings.base_url):
         click.echo(caution, err=True)
     if advice := run.recruiter.next_step(run):

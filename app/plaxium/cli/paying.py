@@ -7,12 +7,12 @@ from typing import Any, BinaryIO
 import click
 
 from plaxium.cli.installation import connect
-from plaxium.cli.terminal import echo_rows, echo_table, yes_option
+from plaxium.cli.terminal import echo_rows, echo_table, json_option, yes_option
 from plaxium.errors import Refused
 from plaxium.recruiting import ledger
-from plaxium.recruiting.bonuses import DEFAULT_NAME, MAX_BYTES, bonuses_due, offer_to_settle
+from plaxium.recruiting.bonuses import DEFAULT_NAME, MAX_BYTES, bonuses_due, earned_bonuses, offer_to_settle
 from plaxium.recruiting.ledger import Offer
-from plaxium.recruiting.money import money
+from plaxium.recruiting.money import decimal, money
 from plaxium.recruiting.posting import currency_of
 from plaxium.recruiting.review import Advice, summary
 from plaxium.recruiting.service import Service, recruiting_warnings
@@ -79,6 +79,22 @@ def with_bonuses(make_offer: Callable[..., Offer]) -> Callable[..., Offer]:
 def settle(db: Database, run: Run, paid: bool, only: str | None) -> Offer:
     """Record whether bonuses that got no clear answer were paid."""
     return offer_to_settle(db, run, paid, only)
+
+
+@click.command()
+@click.argument("run")
+@json_option
+def bonuses(run: str, as_json: bool) -> None:
+    """List the bonuses that the finishers of RUN have earned by their score."""
+    found = find_run(db := connect(), run)
+    if not found.study.bonus:
+        raise Refused(f"The study of the run {found.name} has no [bonus].")
+    found.require_unblinded()
+    earned = earned_bonuses(db, found)
+    rows = [(one.participant, one.recruiter_id, one.completion_code, decimal(one.cents), one.status) for one in earned]
+    echo_rows(("participant", "id", "completion_code", "bonus", "status"), rows, as_json)
+    if not as_json:
+        click.echo(f"\nIn all, {found.recruiter.amount(sum(one.cents for one in earned))}.")
 
 
 def echo_advice(advice: Sequence[Advice], as_json: bool) -> None:

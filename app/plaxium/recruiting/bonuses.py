@@ -1,26 +1,29 @@
-"""Bonuses, from a list or for every finisher. A person gets a bonus of one name once, however often it is asked for."""
+"""Bonuses: earned by a score, from a list or for every finisher. A person gets a bonus of one name only once."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+from sqlalchemy import select
 
 from plaxium.errors import Refused
 from plaxium.recruiting import ledger
 from plaxium.recruiting.ledger import Offer, head_count
 from plaxium.recruiting.money import is_amount, money, read_cents
 from plaxium.recruiting.posting import currency_of
-from plaxium.recruiting.review import Payee, Submission, payees_of
+from plaxium.recruiting.review import EARNED, Payee, Submission, payees_of
 from plaxium.runs.run import Run
 from plaxium.spreadsheet import Row, Table, read_table
 from plaxium.store.database import Database
+from plaxium.store.tables import identities, participants
 from plaxium.text import fold_id
 
 MAX_BYTES = 5_000_000
 ID_HEADINGS = ("participant id", "prolific pid", "worker id", "workerid", "recruiter id", "participant", "id")
 AMOUNT_HEADINGS = ("bonus", "amount")
 
-DEFAULT_NAME = "bonus"
+DEFAULT_NAME = "bonus"  # in a study with a [bonus], it is kept for that
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Bonuses:
     cents: dict[Payee, int]
     left_out: int
     is_for_every_finisher: bool
+    is_hidden: bool = False  # each amount would give away a score in a blind run
 
     def among(self, submissions: Collection[Submission]) -> tuple[list[Payee], list[str]]:
         """Those who can be paid, and a note on each of the rest. A list also pays the returned and the rejected."""
@@ -57,27 +61,70 @@ class BonusPayment(NamedTuple):
 
 
 def bonuses_due(db: Database, run: Run, name: str, listed: bytes | None, each: str | None) -> Bonuses:
-    """From a list, or the amount `each` for every finisher."""
+    """From a list, or the amount `each` for every finisher. With neither, what the study's [bonus] has earned them."""
     name = name.strip().lower() or DEFAULT_NAME
     if not re.fullmatch(r"[\w -]{1,20}", name):
         raise Refused("A bonus's name is up to 20 letters, digits, spaces and hyphens.")
-    if (listed is not None) == bool(each):
+    is_earned = run.study.bonus is not None and listed is None and not each
+    if run.study.bonus and is_earned != (name == DEFAULT_NAME):
+        raise Refused(
+            f"The bonus that scores have earned is always named “{DEFAULT_NAME}”, so that it cannot be paid twice. "
+            "To pay it, give no name, amount or list. A further bonus needs another name, and its amounts."
+        )
+    if not is_earned and (listed is not None) == bool(each):
         raise Refused("Give either a list of IDs and amounts, or one amount for every finisher.")
     with db.read() as connection:
-        known, sent = payees_of(connection, run), ledger.statuses(connection, run, "bonus")
-    if listed is not None:
+        known = payees_of(connection, run)
+    if is_earned:
+        wanted = {person: person.bonus_cents or 0 for person in known.values()}
+    elif listed is not None:
         wanted = _read_list(listed, known, currency_of(run))
     else:
         cents = read_cents(each or "", currency_of(run))
         wanted = {person: cents for person in known.values() if person.finished}
+    due = still_due(db, run, name, wanted)
+    return replace(due, is_for_every_finisher=listed is None, is_hidden=is_earned and run.is_blind)
+
+
+def still_due(db: Database, run: Run, name: str, wanted: Mapping[Payee, int]) -> Bonuses:
+    with db.read() as connection:
+        sent = ledger.statuses(connection, run, "bonus")
     wanted = {person: cents for person, cents in wanted.items() if cents}
-    due = {person: cents for person, cents in wanted.items() if sent.keys().isdisjoint(_keys(name, person))}
+    due = {person: cents for person, cents in wanted.items() if sent.keys().isdisjoint(person.bonus_keys(name))}
     if not due:
-        if any(sent.get(key, "done") != "done" for person in wanted for key in _keys(name, person)):
+        if any(sent.get(key, "done") != "done" for person in wanted for key in person.bonus_keys(name)):
             raise Refused("This bonus was sent, and no clear answer has come. Do not pay it again: settle it first.")
         already = f"Everyone here was already sent the bonus named “{name}”. A further bonus needs another name."
         raise Refused(already if wanted else "There is nobody to pay.")
-    return Bonuses(name, due, len(wanted) - len(due), is_for_every_finisher=listed is None)
+    return Bonuses(name, due, len(wanted) - len(due), is_for_every_finisher=False)
+
+
+class Earned(NamedTuple):
+    participant: str
+    recruiter_id: str | None
+    completion_code: str
+    cents: int
+    status: str  # paid, unsure or not paid; "" where Plaxium cannot know
+
+
+def earned_bonuses(db: Database, run: Run) -> list[Earned]:
+    """Also of finishers who were excluded, or who withdrew afterwards."""
+    query = (
+        select(participants.c.label, identities.c.recruiter_id, participants.c.completion_code, EARNED)
+        .outerjoin_from(participants, identities)
+        .where(participants.c.run_id == run.id, participants.c.completion_code.is_not(None), ~participants.c.simulated)
+    )
+    with db.read() as connection:
+        rows = connection.execute(query.where(EARNED > 0).order_by(participants.c.id)).all()
+        known, sent = payees_of(connection, run), ledger.statuses(connection, run, "bonus")
+
+    def status(recruiter_id: str | None) -> str:
+        if not (run.posting and recruiter_id):
+            return ""
+        found = [sent[key] for key in known[fold_id(recruiter_id)].bonus_keys(DEFAULT_NAME) if key in sent]
+        return "paid" if "done" in found else "unsure" if found else "not paid"
+
+    return [Earned(label, who, code, cents, status(who)) for label, who, code, cents in rows]
 
 
 def _read_list(content: bytes, payees: Mapping[str, Payee], currency: str) -> dict[Payee, int]:
@@ -126,7 +173,7 @@ def offer_bonuses(db: Database, run: Run, due: Bonuses, payments: list[BonusPaym
 
     def accept() -> str:
         for payment in payments:
-            charges = [ledger.Charge(_keys(due.name, p)[0], due.cents[p], p.id) for p in payment.payees]
+            charges = [ledger.Charge(p.bonus_keys(due.name)[0], due.cents[p], p.id) for p in payment.payees]
             with ledger.spending(db, run, "bonus", charges, f"bonus “{due.name}” of {amount(payment.payees)}"):
                 payment.pay()
         return f"Paid {amount(everyone)}."
@@ -134,9 +181,16 @@ def offer_bonuses(db: Database, run: Run, due: Bonuses, payments: list[BonusPaym
     everyone = [person for payment in payments for person in payment.payees]
     cost = money(sum(payment.cost_cents for payment in payments), currency_of(run))
     lines = [f"{person.recruiter_id}: {money(due.cents[person], currency_of(run))}" for person in everyone]
+    if due.is_hidden:
+        lines = ["Each person's amount is hidden, because the run is blind."]
     if due.left_out:
         lines.append(f"Not paid again, because they were already sent this bonus: {head_count(due.left_out)}.")
-    return Offer(f"Pay {amount(everyone)}, which is {cost} with fees?", [*lines, *notes], accept, [due.name])
+    return Offer(
+        f"Pay {amount(everyone)}, which is {cost} with fees?",
+        [*lines, *notes],
+        accept,
+        [due.name, *sorted(due.cents.items())],
+    )
 
 
 def unsure_bonuses(db: Database, run: Run) -> Mapping[str, str]:
@@ -172,7 +226,3 @@ def offer_to_settle(db: Database, run: Run, paid: bool, only: str | None = None)
     advice = f"Look at {run.recruiter.label}'s own record first. A payment can take some minutes to show there."
     question = f"Record these bonuses as {'paid' if paid else 'not paid, so that they can be sent again'}?"
     return Offer(question, [*unsure.values(), advice], accept)
-
-
-def _keys(name: str, person: Payee) -> list[str]:
-    return [f"{name}:{digest}" for digest in person.digests]

@@ -8,11 +8,20 @@ from sqlalchemy import select
 
 from plaxium.errors import Refused
 from plaxium.recruiting import ledger
-from plaxium.recruiting.bonuses import Bonuses
+from plaxium.recruiting.bonuses import DEFAULT_NAME, Bonuses
 from plaxium.recruiting.ledger import Offer
 from plaxium.recruiting.money import money
 from plaxium.recruiting.posting import currency_of, posting_of
-from plaxium.recruiting.review import AWAITING, PAID, Advice, Payee, advice_about, payees_of
+from plaxium.recruiting.review import (
+    AWAITING,
+    PAID,
+    SCREEN_OUT_BONUS,
+    Advice,
+    Payee,
+    advice_about,
+    is_paid_for_screening,
+    payees_of,
+)
 from plaxium.recruiting.service import PayingRecruiter, Service
 from plaxium.runs.lookup import Found
 from plaxium.runs.places import active_since
@@ -85,7 +94,10 @@ class Account:
             return
         if any(advice.submission.state in PAID for advice in theirs):
             return
-        if any(advice.action == "approve" for advice in theirs):
+        if self._is_due_screen_out_pay:
+            if theirs and not is_paid_for_screening(advice.submission for advice in theirs):
+                yield Debt(record, f"They were screened out, and have not been paid for their time on {site}.")
+        elif any(advice.action == "approve" for advice in theirs):
             pay = partial(approve, db, run, payee)
             yield Debt(record, f"Their reward of {reward} has not been approved on {site}.", pay)
         elif payee.finished and (theirs or not payee.excluded):  # an excluded preview has no submission
@@ -99,13 +111,37 @@ class Account:
             cents = self.run.recruiter.reward_cents if isinstance(self.run.recruiter, PayingRecruiter) else None
             reward = money(cents, currency_of(self.run)) if cents else "their reward"
             yield self.perhaps_paid(f"They finished, and earned {reward}.", why)
+        elif self._is_due_screen_out_pay:
+            yield self.perhaps_paid("They were screened out, and earned pay for their time.", why)
+
+    @property
+    def _is_due_screen_out_pay(self) -> bool:
+        """Once it has been sent as a bonus, it is followed like any other."""
+        recruiter = self.run.recruiter
+        is_paid_for = isinstance(recruiter, Service) and recruiter.pays_screen_outs and _promises_a_reward(self.run)
+        return self.payee.screened_out and is_paid_for and not self._was_sent(SCREEN_OUT_BONUS)
+
+    def _was_sent(self, bonus: str) -> bool:
+        """Also to an earlier record of theirs, which was erased."""
+        with self.db.read() as connection:
+            keys = {*ledger.statuses(connection, self.run, "bonus"), *(payment.key for payment in self.payments)}
+        return not keys.isdisjoint(self.payee.bonus_keys(bonus))
 
     def perhaps_paid(self, earned: str, why: str = "") -> Debt:
         unknown = f"Plaxium cannot tell whether you have paid them on {self.run.recruiter.label}."
         return Debt(self.record, f"{earned} {unknown}{why}")
 
     def unpaid_bonuses(self, pay: Callable[[Database, Run, Bonuses], Offer]) -> Iterator[Debt]:
-        run = self.run
+        run, earned = self.run, self.payee.bonus_cents
+        if earned and not self._was_sent(DEFAULT_NAME):
+            what = "They earned a bonus" + f" of {run.recruiter.amount(earned)}" * (not run.is_blind)
+            due = Bonuses(DEFAULT_NAME, {self.payee: earned}, left_out=0, is_for_every_finisher=False)
+            paying = partial(pay, self.db, run, due)
+            yield (
+                Debt(self.record, f"{what}, which has not been paid.", paying)
+                if run.posting
+                else self.perhaps_paid(f"{what}.")
+            )
         for payment in self.payments:
             if payment.kind != "bonus" or payment.status == "done":
                 continue

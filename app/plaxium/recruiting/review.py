@@ -7,13 +7,14 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from plaxium.errors import Refused
 from plaxium.recruiting import ledger
 from plaxium.recruiting.ledger import Charge, Offer, head_count, spending
 from plaxium.recruiting.money import money
 from plaxium.recruiting.posting import currency_of
+from plaxium.recruiting.service import Service
 from plaxium.runs.run import Run
 from plaxium.runs.visit import ParticipantStatus
 from plaxium.store.database import Database
@@ -35,6 +36,13 @@ MAX_FILE_BYTES = 20_000_000  # of a recruiter's list of submissions
 AWAITING = {"AWAITING REVIEW", "SUBMITTED"}
 PAID = {"APPROVED", "PARTIALLY APPROVED"}
 UNPAID = {"RETURNED", "TIMED OUT", "REJECTED", "SCREENED OUT"}
+HANDED_BACK = {"RETURNED", "TIMED OUT"}
+
+SCREEN_OUT_BONUS = "screened out"  # the name of the bonus that pays those whom the recruiter did not pay by itself
+WAS_SCREENED_OUT = func.coalesce(
+    participants.c.memory["was_screened_out"].as_boolean(), participants.c.status == "screened_out"
+)
+EARNED = participants.c.memory["bonus_cents"].as_integer()
 
 
 class Payee(NamedTuple):
@@ -43,7 +51,9 @@ class Payee(NamedTuple):
     label: str
     status: ParticipantStatus
     finished: bool  # also true of someone who withdrew afterwards
+    screened_out: bool  # likewise
     excluded: bool
+    bonus_cents: int | None  # what their score earned
 
     @property
     def folded_id(self) -> str:
@@ -59,10 +69,18 @@ class Payee(NamedTuple):
         folded = dict.fromkeys([self.folded_id, *(form.casefold() for form in forms)])
         return [hashlib.sha256(name.encode()).hexdigest()[:20] for name in folded]
 
+    def bonus_keys(self, name: str) -> list[str]:
+        return [f"{name}:{digest}" for digest in self.digests]
+
 
 def payees_of(connection: Connection, run: Run) -> dict[str, Payee]:
     """By folded ID. Where one person has two records, the one that finished is kept."""
-    facts = (participants.c.completion_code.is_not(None), participants.c.excluded.is_not(None))
+    facts = (
+        participants.c.completion_code.is_not(None),
+        WAS_SCREENED_OUT,
+        participants.c.excluded.is_not(None),
+        EARNED,
+    )
     query = (
         select(identities.c.recruiter_id, *participants.c["id", "label", "status"], *facts)
         .join_from(identities, participants)
@@ -108,6 +126,8 @@ def review(
     """`return_codes` are the completion codes of those who did not take part."""
     with db.read() as connection:
         payees, approvals = payees_of(connection, run), ledger.statuses(connection, run, "approval")
+        bonuses = ledger.statuses(connection, run, "bonus")
+    pays_screen_outs = isinstance(run.recruiter, Service) and run.recruiter.pays_screen_outs
     by_person = defaultdict(list)
     for submission in {fold_id(submission.id): submission for submission in submissions}.values():
         by_person[submission.folded_id].append(submission)
@@ -117,7 +137,10 @@ def review(
         person = payees.get(key)
         approval = approvals.get(person.label) if person else None
         for submission in theirs:
-            if submission.state in AWAITING and not (person and person.finished):
+            if person and person.screened_out and pays_screen_outs and submission.state not in PAID:
+                was_sent = not bonuses.keys().isdisjoint(person.bonus_keys(SCREEN_OUT_BONUS))
+                verdict = _for_screened_out(submission, theirs, was_sent)
+            elif submission.state in AWAITING and not (person and person.finished):
                 verdict = _for_non_finisher(person, submission.code.upper() in map(str.upper, return_codes))
             else:
                 verdict = _verdict(submission, theirs, person, approval)
@@ -167,6 +190,25 @@ def _verdict(
     return "approve", "Finished here. The code that they gave, if any, does not matter."
 
 
+def is_paid_for_screening(theirs: Iterable[Submission]) -> bool:
+    return any(submission.state in PAID | {"SCREENED OUT"} for submission in theirs)
+
+
+def _for_screened_out(submission: Submission, theirs: list[Submission], bonus_was_sent: bool) -> tuple[Action, str]:
+    is_paid = bonus_was_sent or is_paid_for_screening(theirs)
+    if submission.state in AWAITING:
+        return "ask to return", "Screened out." + " Once they have returned it, pay them for their time." * (
+            not is_paid
+        ) + " Do not reject."
+    if submission.state not in UNPAID:
+        return "wait", "Not handed in yet."
+    if is_paid:
+        return "nothing", "Screened out, and paid for their time."
+    if submission.state in HANDED_BACK:
+        return "check", "Screened out, and not yet paid for their time. Pay those who were screened out."
+    return "check", "Screened out, which is no ground for a rejection. Undo it on the recruiter's site."
+
+
 def _for_non_finisher(person: Payee | None, has_return_code: bool) -> tuple[Action, str]:
     if person is None and has_return_code:
         return "ask to return", "Declined consent, or was turned away. Do not reject."
@@ -174,6 +216,8 @@ def _for_non_finisher(person: Payee | None, has_return_code: bool) -> tuple[Acti
         return "check", "This ID is not in the run. Unless you erased their data, ask them what happened."
     if person.status == "failed_quiz":
         return "ask to return", "Failed the quiz on the instructions. Do not reject."
+    if person.screened_out:
+        return "ask to return", "Screened out. Do not reject."
     if person.status == "withdrawn":
         return "ask to return", "Withdrew before the end. Do not reject."
     return "check", "Began, but did not finish. Ask whether something went wrong: their link still works."

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from plaxium.errors import Refused
 from plaxium.recruiting.ledger import Offer
-from plaxium.recruiting.money import Currency, money, read_cents
+from plaxium.recruiting.money import SYMBOLS, Currency, money, read_cents
 from plaxium.runs.recruiter import Recruiter, recruiters
 from plaxium.runs.run import Run
 from plaxium.settings import Settings
@@ -48,6 +48,7 @@ class Service(Recruiter):
     chores: ClassVar[tuple[Chore, ...]] = ()  # the server repeats each of them
     tab_actions: ClassVar[dict[str, TabAction]] = {}
     tab_pages: ClassVar[dict[str, TabPage]] = {}
+    pays_screen_outs: ClassVar[bool] = False  # its rules say that those who are screened out must be paid
 
     def next_step(self, run: Run) -> str:
         return f"Next: paste the link into {self.label} as the study's address."
@@ -84,6 +85,10 @@ class PayingRecruiter(Service):
     @property
     def pays_in(self) -> Currency:
         return "USD"
+
+    @property
+    def currency_sign(self) -> str:
+        return SYMBOLS[self.pays_in]
 
     @property
     def reward_cents(self) -> int | None:

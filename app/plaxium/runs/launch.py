@@ -6,8 +6,9 @@ Imported and simulated runs take no participants, so runs/bulk.py stores them wi
 import json
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 from sqlalchemy import Connection, insert, select
@@ -24,6 +25,7 @@ from plaxium.runs.run import (
     RunSource,
     StoppingRule,
     find_run,
+    screens_out,
     without_blanks,
 )
 from plaxium.settings import Settings, address_problems, is_local
@@ -32,11 +34,15 @@ from plaxium.store.long_writes import BYTES_A_TURN, write_in_turns
 from plaxium.store.tables import cells, designs, identities, participants, pictures, runs
 from plaxium.study.anova_designs import find_term
 from plaxium.study.checks import placeholders
+from plaxium.study.fields import Section
+from plaxium.study.flow_checks import exclusion_problems, most_bonus_cents
 from plaxium.study.loading import LoadedStudy
 from plaxium.study.predictions import by_name, predict_study
 from plaxium.study.problems import validated
 from plaxium.study.schema import FORMAT, Consent, Study
+from plaxium.study.scoring import Comparisons, comparison
 from plaxium.study.source import CONTROL, with_plain_lines
+from plaxium.text import counted
 
 
 class NameTaken(Refused):
@@ -69,13 +75,59 @@ def with_consent(loaded: LoadedStudy, text: str) -> LoadedStudy:
         raise Refused("The consent text is empty.")
     changed = loaded.study.consent.model_dump() | {"text": CONTROL.sub("", with_plain_lines(text))}
     consent = validated(Consent, changed, "The consent")
-    # The run's files must load as the study that was run, so a new study file lays this text over the old one.
+    keys = f"[consent]\n# Given at launch.\ntext = {_quoted(consent.text)}"
+    return _covered(loaded, loaded.study.changed(consent=consent), "consent", keys)
+
+
+def with_exclusions(loaded: LoadedStudy, rules: Iterable[str]) -> LoadedStudy:
+    """The study with further entries in its `exclude_if`."""
+    own, typed = loaded.study.exclude_if, (" ".join(CONTROL.sub(" ", rule).split()) for rule in rules)
+    try:
+        known = set(map(comparison, own))
+        added = {test: rule for rule in typed if rule and (test := comparison(rule)) not in known}
+    except ValueError as fault:
+        raise Refused(f"An exclusion rule {fault}") from None
+    if not added:
+        return loaded
+    declared = validated(_Rules, {"exclude_if": [*own, *added.values()]}, "The exclusion rules").exclude_if
+    study = loaded.study.changed(exclude_if=declared)
+    if problems := list(exclusion_problems(study, "The exclusion rules")):
+        raise Refused("\n".join(problems))
+    return _covered(loaded, study, "rules", f"# With those given at launch.\nexclude_if = {_quoted(declared)}")
+
+
+class _Rules(Section):
+    exclude_if: Comparisons
+
+
+def _covered(loaded: LoadedStudy, study: Study, change: str, keys: str) -> LoadedStudy:
+    """The run's files must load as the study that was run, so a new study file lays `keys` over the old one."""
     (name, written), *parts = loaded.texts.items()
-    original = f"{loaded.study.name}-before-consent.toml"
-    quoted_text, quoted_name = (json.dumps(value, ensure_ascii=False) for value in (consent.text, original))
-    cover = f"[consent]\n# Given at launch.\ntext = {quoted_text}\n\n[[blocks]]\ninclude = {quoted_name}\n"
-    texts = {name: cover, original: written, **dict(parts)}
-    return replace(loaded, study=loaded.study.model_copy(update={"consent": consent}), texts=texts)
+    names = (f"{study.name}-before-{change}{f'-{number}' * (number > 1)}.toml" for number in count(1))
+    original = next(name for name in names if name not in loaded.texts)  # a run's own files can be launched again
+    cover = f"{keys}\n\n[[blocks]]\ninclude = {_quoted(original)}\n"
+    return replace(loaded, study=study, texts={name: cover, original: written, **dict(parts)})
+
+
+def _quoted(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def headcount_note(study: Study, per_cell: int) -> str:
+    orders = len({tuple(cell.orders.items()) for cell in study.cells})
+    among = f" Each of its {orders} counterbalanced orders or lists has cells of its own." if orders > 1 else ""
+    size = f"{counted(len(study.cells), 'cell')} of {per_cell:,}"
+    return f"The study has {size}, which makes {per_cell * len(study.cells):,} in all.{among}"
+
+
+def bonus_note(study: Study, per_cell: int, recruiter: Recruiter) -> str | None:
+    if not (most := most_bonus_cents(study)):
+        return None
+    each, total = recruiter.amount(max(most)), recruiter.amount(per_cell * sum(most))
+    return (
+        f"The bonus can cost up to {each} a person, and {total} for {per_cell * len(most):,}, before any fees. "
+        "A finisher who is excluded earns it too, as does their replacement."
+    )
 
 
 def launch(
@@ -86,9 +138,11 @@ def launch(
     settings: Settings | None = None,
 ) -> Run:
     """`options` are the recruiter's, where a blank means the default."""
-    recruiter = _chosen_recruiter(new, without_blanks(options or {}))
+    recruiter = _chosen_recruiter(new, without_blanks(options or {}), screens_out(loaded.study))
     resolved = {
-        "recruiter_options": recruiter.model_dump(),
+        "recruiter_options": recruiter.model_dump(
+            exclude=set(() if screens_out(loaded.study) else recruiter.screening_options)
+        ),
         "quiz_attempts": new.settings.quiz_attempts or recruiter.quiz_attempts,
         "bar_runs": tuple(dict.fromkeys(name.strip().lower() for name in new.settings.bar_runs)),
     }
@@ -153,12 +207,15 @@ def link_warning(run: Run, base_url: str) -> str | None:
     return None
 
 
-def _chosen_recruiter(new: NewRun, given: dict[str, Any]) -> Recruiter:
+def _chosen_recruiter(new: NewRun, given: dict[str, Any], screens: bool) -> Recruiter:
     kind = recruiters()[new.recruiter]
     for name in given.keys() - kind.model_fields.keys():
         owners = " or ".join(key for key, other in recruiters().items() if name in other.model_fields)
         raise Refused(f"--{name.replace('_', '-')} goes with --recruiter {owners}, and not with {new.recruiter}.")
-    return validated(kind, given | (kind.options_for_bar if new.settings.bar_runs else {}), kind.label)
+    for name in () if screens else given.keys() & kind.screening_options:
+        raise Refused(f"--{name.replace('_', '-')} is for a study with a screen_out block, and this one has none.")
+    recruiter = validated(kind, given | (kind.options_for_bar if new.settings.bar_runs else {}), kind.label)
+    return recruiter.for_screening() if screens else recruiter
 
 
 def _check(db: Database, study: Study, new: NewRun, recruiter: Recruiter, settings: Settings) -> None:
@@ -166,6 +223,7 @@ def _check(db: Database, study: Study, new: NewRun, recruiter: Recruiter, settin
     problems = [problem for name in new.settings.bar_runs for problem in _bar_problems(db, name, recruiter)]
     if new.source == "real":
         problems += [*_text_problems(study), *recruiter.problems(study.minutes)]
+        problems += recruiter.screening_problems() if screens_out(study) else []
         problems += address_problems(settings) if recruiter.is_service else []
     if problems:
         raise Refused("The run was not launched. First put this right:" + "".join(f"\n- {p}" for p in problems))

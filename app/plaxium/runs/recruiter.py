@@ -4,7 +4,7 @@ from abc import abstractmethod
 from dataclasses import dataclass, field
 from functools import cache
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.fields import FieldInfo
@@ -63,6 +63,7 @@ class Recruiter(BaseModel):
     frame_ancestors: ClassVar[tuple[str, ...]] = ()  # the sites that may show the study in a frame
     why_no_bar: ClassVar[str] = ""  # where those who took part in an earlier run cannot be recognised
     options_for_bar: ClassVar[dict[str, Any]] = {}  # what must be set for them to be recognised
+    screening_options: ClassVar[tuple[str, ...]] = ()  # the fields that only a study which screens people out has
 
     @abstractmethod
     def read_arrival(self, query: Query) -> Arrival: ...
@@ -74,6 +75,22 @@ class Recruiter(BaseModel):
     def problems(self, study_minutes: float) -> list[str]:
         """What must be put right before a real run, each with its fix."""
         return []
+
+    def for_screening(self) -> Self:
+        """With whatever it makes by itself for a study that screens people out."""
+        return self
+
+    def screening_problems(self) -> list[str]:
+        """As `problems`, for such a study."""
+        return []
+
+    def amount(self, cents: int) -> str:
+        """With the sign of its currency, if it has one."""
+        return f"{self.currency_sign}{cents // 100:,}.{cents % 100:02}"
+
+    @property
+    def currency_sign(self) -> str:
+        return ""
 
     def after_launch(self, db: Database, run: "Run") -> None:
         """The only chance to keep a secret: an option with `exclude=True` is not stored with the run."""

@@ -1,5 +1,6 @@
 """A run, and what its launch fixed: its settings, its study and its pictures."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -70,6 +71,10 @@ def without_blanks(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value not in (None, "")}
 
 
+def screens_out(study: Study) -> bool:
+    return any(block.ends_as == "screened_out" for block in study.distinct_blocks)
+
+
 def read_picture(connection: Connection, name: str) -> bytes | None:
     content: bytes | None = connection.scalar(select(pictures.c.content).where(pictures.c.name == name))
     return content
@@ -109,6 +114,11 @@ class Run:
     @property
     def places_wanted(self) -> int:
         return self.per_cell * len(self.study.cells)
+
+    def is_declared(self, reason: str | None) -> bool:
+        """Whether this reason for an exclusion is one that its rules give, and so holds nothing that was typed."""
+        rules = "|".join(map(re.escape, [*self.settings.exclude, *self.study.exclude_if]))
+        return bool(rules and re.fullmatch(f"{DECLARED_RULE}: (?:{rules})(?:, (?:{rules}))*", reason or ""))
 
     def link(self, base_url: str) -> str:
         return f"{base_url}/s/{self.name}{self.recruiter.link_query}"

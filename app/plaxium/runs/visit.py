@@ -45,7 +45,8 @@ class Visit:
     @cached_property
     def moment(self) -> Moment:
         can_reread = self.run.settings.quiz_attempts is not None
-        return Moment(self.run.study, self.cell, self.plan, self.cursor, self.memory, can_reread)
+        sign = self.run.recruiter.currency_sign
+        return Moment(self.run.study, self.cell, self.plan, self.cursor, self.memory, can_reread, sign)
 
     def after(self, response: Response) -> "Visit":
         """Where this answer to the current step leads."""

@@ -178,7 +178,9 @@ class Memory:
     tallies: dict[str, Tally] = field(default_factory=dict)  # by score
     notes: dict[str, Any] = field(default_factory=dict)  # what a block keeps for itself, by its number in the cell
     skipped: list[int] = field(default_factory=list)  # the blocks whose `show_if` did not hold
-    bonus_cents: int | None = None  # settled at the finish, and the one thing that a withdrawal leaves
+    # What they are owed. A withdrawal leaves only these.
+    bonus_cents: int | None = None  # settled at the finish
+    was_screened_out: bool | None = None  # set once their status no longer says so
 
     def as_stored(self) -> dict[str, Any] | None:
         return {name: kept for name, kept in vars(self).items() if kept or kept == 0} or None

@@ -24,6 +24,7 @@ ROUTES = Map(
     ]
 )
 REQUIRED = "name description external_study_url prolific_id_option total_available_places estimated_completion_time"
+SCREEN_OUT = "FIXED_SCREEN_OUT_PAYMENT"
 TRANSITIONS = {("UNPUBLISHED", "PUBLISH"): "ACTIVE", ("ACTIVE", "PAUSE"): "PAUSED", ("PAUSED", "START"): "ACTIVE"}
 
 
@@ -42,6 +43,7 @@ class Prolific(StandIn):
         self.bonuses = []  # (ID, cents), as often as they were paid
         self.approving = []  # approval is asynchronous: `catch_up` carries it out
         self.has_funds = True
+        self.has_custom_screening = True  # only some workspaces do
 
     @property
     def study(self):
@@ -60,8 +62,11 @@ class Prolific(StandIn):
 
     def complete(self, code):
         [entry] = [entry for entry in self.study["completion_codes"] if entry["code"] == code]
-        returned = entry["actions"][0]["action"] == "REQUEST_RETURN"
-        self.submissions[-1] |= {"study_code": code, "status": "RETURNED" if returned else "AWAITING REVIEW"}
+        action = entry["actions"][0]
+        status = {"REQUEST_RETURN": "RETURNED", SCREEN_OUT: "SCREENED OUT"}.get(action["action"], "AWAITING REVIEW")
+        self.submissions[-1] |= {"study_code": code, "status": status}
+        if status == "SCREENED OUT" and sum(row["status"] == status for row in self.submissions) >= action["slots"]:
+            self.study["status"] = "PAUSED"
 
     def catch_up(self):
         for row in self.submissions:
@@ -91,6 +96,11 @@ class Prolific(StandIn):
         returns = [action for code in codes for action in code["actions"] if action["action"] == "REQUEST_RETURN"]
         if len({code["code"] for code in codes}) < len(codes) or not all(a.get("return_reason") for a in returns):
             return error(["The completion codes are not valid."])
+        paid = [action for code in codes for action in code["actions"] if action["action"] == SCREEN_OUT]
+        if len(paid) > self.has_custom_screening or not all(
+            action["slots"] > 0 and 10 <= action["fixed_screen_out_reward"] < draft["reward"] for action in paid
+        ):
+            return error(["The screen-out payment is not valid."])
         study = draft | {"id": secrets.token_hex(12), "status": "UNPUBLISHED"}
         self.studies[study["id"]] = study
         return reply(study, 201)

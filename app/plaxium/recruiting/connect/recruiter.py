@@ -20,6 +20,7 @@ class Connect(PayingRecruiter):
     about = "You post the project and pay on Connect's site."
     trial_query = "?participantId=trial{}"
     has_lifelong_ids = True
+    pays_screen_outs = True
     least_hourly_cents: ClassVar[dict[Currency, int]] = {"USD": 750}
 
     completion_url: str | None = Field(
@@ -29,7 +30,7 @@ class Connect(PayingRecruiter):
         None, title="Completion code", description="Connect's code, if the project asks finishers to type one."
     )
     partial_url: str | None = Field(
-        None, title="Partial completion URL", description="Where those who fail the quiz go, if they get part pay."
+        None, title="Partial completion URL", description="Where those who leave early go, if they get part pay."
     )
 
     def model_post_init(self, context: object) -> None:
@@ -45,7 +46,8 @@ class Connect(PayingRecruiter):
         if completion_code:
             # Beside a redirect, our own code would only tempt people to type it into Connect.
             return Exit(self.finished_code or (None if self.completion_url else completion_code), self.completion_url)
-        return Exit(url=self.partial_url) if outcome == "failed_quiz" and self.partial_url else Exit(note="return_task")
+        is_partial = outcome in ("failed_quiz", "screened_out") and self.partial_url
+        return Exit(url=self.partial_url) if is_partial else Exit(note="return_task")
 
     def problems(self, study_minutes: float) -> list[str]:
         way_back = (
@@ -53,6 +55,13 @@ class Connect(PayingRecruiter):
             "or the completion code (--finished-code) from Connect's project wizard."
         )
         return super().problems(study_minutes) + ([] if self.completion_url or self.finished_code else [way_back])
+
+    def screening_problems(self) -> list[str]:
+        unpaid = (
+            "The study screens people out, and they could not be paid. Turn on partial completes in Connect's "
+            "project wizard, and copy the address that it gives (--partial-url)."
+        )
+        return [] if self.partial_url else [unpaid]
 
     def next_step(self, run: Run) -> str:
         return "Next: paste the link into Connect as the project's URL."

@@ -13,6 +13,7 @@ from plaxium.recruiting.money import decimal, money
 from plaxium.recruiting.mturk.api import Requester, request_token
 from plaxium.recruiting.posting import paying_recruiter, posting_of, require_open, reward_to_post, save_posting
 from plaxium.recruiting.review import Advice, Payee, Submission, advice_about, offer_approvals, review
+from plaxium.runs.launch import bonus_note
 from plaxium.runs.run import Run
 from plaxium.settings import Settings
 from plaxium.store.database import Database
@@ -77,7 +78,11 @@ def offer_to_create(
         "UniqueRequestToken": token,
         "Question": QUESTION.format(escape(run.link(settings.base_url))),
     }
-    return Offer(f"Post a HIT of {price}?", ["It is for workers in the US with at least 95% approval."], accept)
+    notes = [
+        "It is for workers in the US with at least 95% approval.",
+        bonus_note(run.study, run.per_cell, run.recruiter),
+    ]
+    return Offer(f"Post a HIT of {price}?", list(filter(None, notes)), accept)
 
 
 def describe(run: Run) -> str:

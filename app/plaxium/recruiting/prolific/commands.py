@@ -42,6 +42,14 @@ def codes(db: Database, run: Run) -> None:
 )
 @click.option("--min-approval", type=click.IntRange(1, 100), help="The lowest approval rate, in per cent.")
 @click.option("--project", metavar="ID", help="The Prolific project to put the study in.")
+@click.option(
+    "--screen-out-reward", metavar="AMOUNT", help="The pay of someone who is screened out. [default: as at launch]"
+)
+@click.option(
+    "--screen-out-slots",
+    type=click.IntRange(min=0),
+    help="How many screen-outs Prolific pays. With 0, you pay them as a bonus. [default: one for each place]",
+)
 def create(db: Database, run: Run, **options: Any) -> str:
     """Make a draft study on Prolific. This spends nothing."""
     return posting.create_draft(db, run, posting.NewDraft(**options), Settings.from_environment())
@@ -110,6 +118,14 @@ def reconcile(db: Database, run: Run, file: BinaryIO | None, as_json: bool) -> N
 def approve(db: Database, run: Run) -> Offer:
     """Show the amount, and approve everyone who finished."""
     return paying.offer_to_approve(db, run)
+
+
+@prolific.command("pay-screened-out")
+@on_run
+@asking_first
+def pay_screened_out(db: Database, run: Run) -> Offer:
+    """Show the amount, and pay those screened out whom Prolific did not pay."""
+    return paying.offer_to_pay_screened_out(db, run)
 
 
 @prolific.command()

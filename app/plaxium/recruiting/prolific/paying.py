@@ -1,16 +1,27 @@
 """Reviews a run's submissions on Prolific, approves them, and pays bonuses."""
 
+from collections import defaultdict
 from functools import partial
 from typing import IO
 
 from plaxium.errors import Refused
-from plaxium.recruiting.bonuses import Bonuses, BonusPayment, offer_bonuses
+from plaxium.recruiting.bonuses import Bonuses, BonusPayment, offer_bonuses, still_due
 from plaxium.recruiting.ledger import Offer
 from plaxium.recruiting.money import decimal
 from plaxium.recruiting.posting import posting_of
 from plaxium.recruiting.prolific import api
-from plaxium.recruiting.prolific.posting import codes_of, refreshed
-from plaxium.recruiting.review import MAX_FILE_BYTES, Advice, Payee, Submission, advice_about, offer_approvals, review
+from plaxium.recruiting.prolific.posting import codes_of, refreshed, screen_out_cents
+from plaxium.recruiting.review import (
+    HANDED_BACK,
+    MAX_FILE_BYTES,
+    SCREEN_OUT_BONUS,
+    Advice,
+    Payee,
+    Submission,
+    advice_about,
+    offer_approvals,
+    review,
+)
 from plaxium.runs.run import Run
 from plaxium.spreadsheet import read_table
 from plaxium.store.database import Database
@@ -22,7 +33,7 @@ BONUSES_AT_ONCE = 200
 
 def review_submissions(db: Database, run: Run, csv_file: IO[bytes] | None = None) -> list[Advice]:
     """From Prolific's file of demographic data, which needs no API token, or else from the API."""
-    codes = [code for outcome, code in codes_of(run).items() if outcome != "finished"]
+    codes = [code for outcome, code in codes_of(run).items() if outcome not in ("finished", "screened_out")]
     submissions = api.submissions(posting_of(run)["id"]) if csv_file is None else _read_submissions(csv_file)
     return review(db, run, submissions, codes)
 
@@ -49,6 +60,18 @@ def offer_to_pay(db: Database, run: Run, due: Bonuses) -> Offer:
         pay = partial(api.ask_once, "POST", f"/bulk-bonus-payments/{bulk['id']}/pay/")
         payments.append(BonusPayment(group, round(bulk["total_amount"]), pay))
     return offer_bonuses(db, run, due, payments, *notes)
+
+
+def offer_to_pay_screened_out(db: Database, run: Run) -> Offer:
+    """Only those whose every submission is over, since Prolific may yet pay the others by itself."""
+    run, submitted = refreshed(db, run), defaultdict[Payee, list[Submission]](list)
+    if not (cents := screen_out_cents(run)):
+        raise Refused(f"The run {run.name} has no pay for those who are screened out.")
+    for advice in review_submissions(db, run):
+        if advice.person and advice.person.screened_out:
+            submitted[advice.person].append(advice.submission)
+    unpaid = [person for person, theirs in submitted.items() if all(one.state in HANDED_BACK for one in theirs)]
+    return offer_to_pay(db, run, still_due(db, run, SCREEN_OUT_BONUS, dict.fromkeys(unpaid, cents)))
 
 
 def _read_submissions(file: IO[bytes]) -> list[Submission]:

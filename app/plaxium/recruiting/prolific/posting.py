@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import urlsplit
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from plaxium.errors import Refused
 from plaxium.recruiting.ledger import Charge, Offer, spending
-from plaxium.recruiting.money import SYMBOLS, money
+from plaxium.recruiting.money import SYMBOLS, money, read_cents
 from plaxium.recruiting.posting import (
     DESCRIPTION,
     TITLE,
@@ -23,8 +23,10 @@ from plaxium.recruiting.posting import (
     save_posting,
 )
 from plaxium.recruiting.prolific import api
-from plaxium.recruiting.review import AWAITING, PAID
+from plaxium.recruiting.requests import NotDone
+from plaxium.recruiting.review import AWAITING, PAID, WAS_SCREENED_OUT
 from plaxium.runs.control import exclude
+from plaxium.runs.launch import bonus_note
 from plaxium.runs.lookup import Found, records_where
 from plaxium.runs.places import places_by_cell
 from plaxium.runs.recruiter import Outcome
@@ -48,7 +50,13 @@ CODES = {
     "declined": ("Declined or withdrew", "NO_CONSENT", "Did not give consent, or withdrew it"),
     "failed_quiz": ("Failed the quiz", "OTHER", "Failed the comprehension check at every attempt"),
     "full": ("Turned away", "OTHER", "The study had no place for you"),
+    "screened_out": (
+        "Screened out",
+        "OTHER",
+        "This study is not meant for you. You will be paid a bonus for your time",
+    ),
 }
+PAY_SCREEN_OUT = "FIXED_SCREEN_OUT_PAYMENT"
 
 RETRY_S = 30
 RECHECK_S = 600  # for a study that somebody could start again on Prolific's site
@@ -64,20 +72,34 @@ class NewDraft:
     countries: tuple[str, ...] = ()
     min_approval: int | None = None
     project: str | None = None
+    screen_out_reward: str | None = None
+    screen_out_slots: int | None = None  # 0 for a workspace where Prolific cannot pay them itself
+
+
+def _prolific(run: Run) -> "Prolific":
+    return cast("Prolific", run.recruiter)
 
 
 def codes_of(run: Run) -> dict[Outcome, str]:
-    return cast("Prolific", run.recruiter).codes
+    return _prolific(run).codes
+
+
+def screen_out_cents(run: Run) -> int | None:
+    return (run.posting or {}).get("screen_out_cents") or _prolific(run).screen_out_cents
 
 
 def code_table(run: Run) -> list[tuple[str, str, str]]:
     """Who gets each code, the code, and what Prolific should do: for a study that is set up by hand."""
-    codes = codes_of(run).items()
-    return [(CODES[o][0], code, "Request a return" if CODES[o][2] else "Manually review") for o, code in codes]
+    pay = money(cents, currency_of(run)) if (cents := screen_out_cents(run)) else "for their time"
+    actions = {"finished": "Manually review"}
+    if not run.posting or run.posting.get("screen_out_slots"):
+        actions["screened_out"] = f"Screen out, and pay {pay}"
+    return [(CODES[o][0], code, actions.get(o, "Request a return")) for o, code in codes_of(run).items()]
 
 
 def create_draft(db: Database, run: Run, draft: NewDraft, settings: Settings) -> str:
     cents = reward_to_post(run, draft.reward, settings)
+    screening = _screening(run, draft, cents)
     request = {
         "name": draft.title,
         "internal_name": run.name,
@@ -87,11 +109,19 @@ def create_draft(db: Database, run: Run, draft: NewDraft, settings: Settings) ->
         "total_available_places": run.places_wanted,
         "estimated_completion_time": paying_recruiter(run).whole_minutes(run.study.minutes),
         "reward": cents,
-        "completion_codes": [_completion_code(outcome, code) for outcome, code in codes_of(run).items()],
+        "completion_codes": [_completion_code(outcome, code, screening) for outcome, code in codes_of(run).items()],
         "filters": _filters(db, run, draft),
     }
-    reply = api.ask("POST", "/studies/", request | ({"project": draft.project} if draft.project else {}))
+    try:
+        reply = api.ask("POST", "/studies/", request | ({"project": draft.project} if draft.project else {}))
+    except NotDone as refusal:
+        hint = " If your workspace has no custom screening, pay for 0 screen-outs (--screen-out-slots 0)."
+        raise NotDone(
+            f"{refusal}{hint if screening.get('slots') and 'screen' in str(refusal).lower() else ''}"
+        ) from None
     _remember(db, run, reply, f"draft {reply['id']} made on Prolific")
+    if screening and not screening["slots"]:
+        save_posting(db, run, {"screen_out_cents": screening["fixed_screen_out_reward"]})
     return f"The draft {reply['id']} is on Prolific. Nobody sees it, and nothing is spent, until you publish it."
 
 
@@ -110,7 +140,25 @@ def attach(db: Database, run: Run, pasted: str) -> str:
     return f"The run {run.name} now goes with the study {reply['id']} on Prolific."
 
 
-def _completion_code(outcome: str, code: str) -> dict[str, Any]:
+def _screening(run: Run, draft: NewDraft, reward_cents: int) -> dict[str, Any]:
+    """The action for those who are screened out."""
+    prolific, typed = _prolific(run), draft.screen_out_reward
+    if not prolific.screened_out_code:
+        if typed or draft.screen_out_slots is not None:
+            raise Refused(f"The run {run.name} screens nobody out, so it needs no pay or slots for that.")
+        return {}
+    cents = read_cents(typed, prolific.currency) if typed else prolific.screen_out_cents
+    if problems := prolific.screen_out_problems(cents, reward_cents):
+        raise Refused(problems[0])
+    slots = run.places_wanted if draft.screen_out_slots is None else draft.screen_out_slots
+    if slots < 0:
+        raise Refused("The number of screen-outs to pay for must be 0 or more.")
+    return {"action": PAY_SCREEN_OUT, "fixed_screen_out_reward": cents, "slots": slots}
+
+
+def _completion_code(outcome: str, code: str, screening: dict[str, Any]) -> dict[str, Any]:
+    if outcome == "screened_out" and screening["slots"]:
+        return {"code": code, "code_type": "FIXED_SCREENOUT", "actions": [screening]}
     _, kind, reason = CODES[outcome]
     action = {"action": "REQUEST_RETURN", "return_reason": reason} if reason else {"action": "MANUALLY_REVIEW"}
     return {"code": code, "code_type": kind, "actions": [action]}
@@ -139,6 +187,11 @@ def offer_to_publish(db: Database, run: Run) -> Offer:
     run = refreshed(db, run)
     require_open(run)
     _require_status(run, "UNPUBLISHED")
+    if run.study.bonus and currency_of(run) != _prolific(run).currency:
+        raise Refused(
+            f"Prolific pays in {currency_of(run)}, but this run would promise its bonus in {_prolific(run).currency}. "
+            "Launch it again with that currency."
+        )
     places, reward = posting_of(run)["places"], posting_of(run)["reward_cents"]
     cents = api.cost_cents(reward, places)
     what = f"{places:,} places at {money(reward, currency_of(run))}, {money(cents, currency_of(run))} with fees"
@@ -154,7 +207,33 @@ def offer_to_publish(db: Database, run: Run) -> Offer:
 
     notes = ["Prolific sets the money aside now, and participants can start at once."]
     notes += [f"{preview.label} was a preview, and will be excluded from the results." for preview in previews]
+    notes += filter(None, [_screening_note(run), bonus_note(run.study, run.per_cell, run.recruiter)])
     return Offer(f"Publish {what}?", notes + _surplus(places, run.places_wanted), accept)
+
+
+def _screening_note(run: Run) -> str | None:
+    if "screened_out" not in codes_of(run):
+        return None
+    cents, slots = screen_out_cents(run), posting_of(run).get("screen_out_slots")
+    if not (cents and slots):
+        return "Prolific will not pay those who are screened out by itself. You pay them from here, as a bonus."
+    each, total = (money(amount, currency_of(run)) for amount in (cents, api.cost_cents(cents, slots)))
+    return (
+        f"Prolific also pays {each} to each of up to {slots:,} who are screened out: at most {total} more, with fees."
+    )
+
+
+def slot_warnings(db: Database, run: Run) -> list[str]:
+    if run.status != "open" or not (slots := (run.posting or {}).get("screen_out_slots")):
+        return []
+    screened = select(func.count()).where(participants.c.run_id == run.id, WAS_SCREENED_OUT, ~participants.c.simulated)
+    with db.read() as connection:
+        if connection.execute(screened).scalar_one() < slots:
+            return []
+    return [
+        f"The screen-out slots on Prolific ({slots:,}) are used up, and Prolific then pauses the study. "
+        "Add more on its site, and ask Prolific again."
+    ]
 
 
 def _previews(db: Database, run: Run, study_id: str) -> list[Found]:
@@ -241,6 +320,11 @@ def _remember(db: Database, run: Run, reply: dict[str, Any], logged: str = "") -
         "currency": reply.get("currency_code") if reply.get("currency_code") in SYMBOLS else currency_of(run),
         "stopped": run.status != "open" and reply["status"] not in RECRUITING,
     }
+    if own_code := codes_of(run).get("screened_out"):
+        entries = (entry for entry in reply.get("completion_codes") or () if entry["code"] == own_code)
+        paid = next((a for entry in entries for a in entry["actions"] if a["action"] == PAY_SCREEN_OUT), None)
+        posting["screen_out_slots"] = int(paid["slots"]) if paid else 0
+        posting |= {"screen_out_cents": round(paid["fixed_screen_out_reward"])} if paid else {}
     save_posting(db, run, posting, logged)
     return find_run(db, run.name)
 

@@ -3,14 +3,14 @@
 import re
 import secrets
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
 from plaxium.errors import Refused
 from plaxium.recruiting.bonuses import Bonuses, bonus_warnings, bonuses_due
 from plaxium.recruiting.ledger import Offer
-from plaxium.recruiting.money import Currency
+from plaxium.recruiting.money import Currency, read_cents
 from plaxium.recruiting.owed import Account, Debt
 from plaxium.recruiting.prolific import api, paying, posting
 from plaxium.recruiting.query import optional_ids, read_id
@@ -21,14 +21,16 @@ from plaxium.runs.run import Run
 from plaxium.store.database import Database
 
 COMPLETION_URL = "https://app.prolific.com/submissions/complete?cc="
+LEAST_SCREEN_OUT_CENTS: dict[Currency, int] = {"GBP": 10, "USD": 14}
+_MADE_FOR_YOU = "Made for you, unless you give the one that Prolific made."
+
+
+def _new_code() -> str:
+    return "C" + secrets.token_hex(4).upper()
 
 
 def _code(title: str) -> Any:
-    return Field(
-        default_factory=lambda: "C" + secrets.token_hex(4).upper(),
-        title=title,
-        description="Made for you, unless you give the one that Prolific made.",
-    )
+    return Field(default_factory=_new_code, title=title, description=_MADE_FOR_YOU)
 
 
 def _create(db: Database, run: Run, form: Form) -> str:
@@ -39,6 +41,8 @@ def _create(db: Database, run: Run, form: Form) -> str:
         countries=tuple(form.fields.get("countries", ())),
         min_approval=form.number("min_approval"),
         project=form.text("project"),
+        screen_out_reward=form.text("screen_out_reward"),
+        screen_out_slots=form.number("screen_out_slots"),
     )
     return posting.create_draft(db, run, draft, form.settings)
 
@@ -60,6 +64,8 @@ class Prolific(PayingRecruiter):
     trial_query = "?PROLIFIC_PID=trial{}"
     quiz_attempts = 2  # Prolific's policy: at least two, with the instructions at hand, and then a return
     has_lifelong_ids = True
+    pays_screen_outs = True
+    screening_options = ("screen_out_reward", "screened_out_code")
     least_hourly_cents: ClassVar[dict[Currency, int]] = {"GBP": 600, "USD": 800}
     chores = (posting.pause_studies_of_stopped_runs,)
     tab_pages: ClassVar = {"submissions": _submissions}
@@ -73,6 +79,7 @@ class Prolific(PayingRecruiter):
         "top-up": lambda db, run, form: posting.offer_to_top_up(db, run, form.number("total")),
         "approve": lambda db, run, _: paying.offer_to_approve(db, run),
         "bonus": _bonus,
+        "pay-screened-out": lambda db, run, _: paying.offer_to_pay_screened_out(db, run),
     }
 
     currency: Currency = Field("GBP", title="Currency", description="That of your Prolific workspace.")
@@ -80,13 +87,20 @@ class Prolific(PayingRecruiter):
     declined_code: str = _code("Code for those who decline")
     failed_quiz_code: str = _code("Code for those who fail the quiz")
     full_code: str = _code("Code for those who are turned away")
+    screen_out_reward: str | None = Field(
+        None, title="Pay for those who are screened out", description="For their time, such as 0.20."
+    )
+    screened_out_code: str | None = Field(None, title="Code for those who are screened out", description=_MADE_FOR_YOU)
 
     def model_post_init(self, context: object) -> None:
         super().model_post_init(context)
+        self.screen_out_cents  # noqa: B018
         if not all(re.fullmatch(r"[A-Za-z0-9_-]{1,100}", code) for code in self.codes.values()):
             raise Refused("A Prolific completion code is letters and digits, such as C1A2B3C4. Give the code alone.")
         if len({code.upper() for code in self.codes.values()}) < len(self.codes):
-            raise Refused("Prolific's four completion codes must all differ.")
+            raise Refused(
+                f"Prolific's {'five' if self.screened_out_code else 'four'} completion codes must all differ."
+            )
 
     @property
     def pays_in(self) -> Currency:
@@ -94,12 +108,32 @@ class Prolific(PayingRecruiter):
 
     @property
     def codes(self) -> dict[Outcome, str]:
-        return {
+        codes: dict[Outcome, str] = {
             "finished": self.finished_code,
             "declined": self.declined_code,
             "failed_quiz": self.failed_quiz_code,
             "full": self.full_code,
         }
+        return codes | {"screened_out": self.screened_out_code} if self.screened_out_code else codes
+
+    @property
+    def screen_out_cents(self) -> int | None:
+        return None if self.screen_out_reward is None else read_cents(self.screen_out_reward, self.currency)
+
+    def for_screening(self) -> Self:
+        return self.model_copy(update={"screened_out_code": self.screened_out_code or _new_code()})
+
+    def screening_problems(self) -> list[str]:
+        return self.screen_out_problems(self.screen_out_cents, self.reward_cents)
+
+    def screen_out_problems(self, cents: int | None, reward_cents: int | None) -> list[str]:
+        least = LEAST_SCREEN_OUT_CENTS[self.currency]
+        if cents and cents >= least and (reward_cents is None or cents < reward_cents):
+            return []
+        return [
+            "The study screens people out, and Prolific has them paid for their time. Set their pay "
+            f"(--screen-out-reward) to at least {self.amount(least)}, and below the reward."
+        ]
 
     def read_arrival(self, query: Query) -> Arrival:
         return Arrival(read_id(query, "PROLIFIC_PID"), optional_ids(query, "STUDY_ID", "SESSION_ID"))
@@ -107,7 +141,9 @@ class Prolific(PayingRecruiter):
     def describe_exit(self, outcome: Outcome, arrival: Arrival, completion_code: str | None) -> Exit:
         if completion_code:
             return Exit(self.finished_code, COMPLETION_URL + self.finished_code)
-        code = (self.codes | {"barred": self.full_code, "withdrawn": self.declined_code})[outcome]
+        if outcome == "screened_out" and self.screened_out_code:
+            return Exit(self.screened_out_code, COMPLETION_URL + self.screened_out_code)
+        code = self.declined_code if outcome == "withdrawn" else self.codes.get(outcome, self.full_code)
         return Exit(code, COMPLETION_URL + code, note="return_task")
 
     def next_step(self, run: Run) -> str:
@@ -133,7 +169,7 @@ class Prolific(PayingRecruiter):
         warnings = still_recruiting(run, how_to_stop)
         if run.status == "open" and stored.get("status") == "PAUSED":
             warnings.append("The run is open, but its study on Prolific is paused, so nobody will come.")
-        return warnings + bonus_warnings(db, run)
+        return warnings + posting.slot_warnings(db, run) + bonus_warnings(db, run)
 
     def pay_owed(self, account: Account) -> Iterator[Debt]:
         return account.unapproved_reward(paying.review_submissions, paying.offer_to_approve)

@@ -15,6 +15,7 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, func, select, updat
 
 from plaxium.errors import Refused
 from plaxium.recruiting.requests import NotDone, Unsure, send
+from plaxium.recruiting.review import WAS_SCREENED_OUT
 from plaxium.runs import audit
 from plaxium.runs.run import Run, list_runs
 from plaxium.store.database import Database, insert_if_absent
@@ -30,10 +31,11 @@ FIRST_PAUSE_S = 30  # longer than a request can take, so that no second worker s
 LONGEST_PAUSE_S = 3600
 MAX_ATTEMPTS = 30  # about a day
 LONGEST_WAIT_S = 60  # for a researcher who asks for credits to be sent now
+_MOST_PRESSING_FIRST = ("failed", "waiting", "screened out", "ended early", "granted")
 
 _THEIR_CREDIT = and_(payments.c.participant_id == participants.c.id, payments.c.kind == "credit")
 _PEOPLE = identities.join(participants).outerjoin(payments, _THEIR_CREDIT)
-_OWED = func.coalesce(payments.c.status != "done", participants.c.completion_code.is_not(None))
+_FINISHED = participants.c.completion_code.is_not(None)
 
 
 # httpx logs the whole address of each request.
@@ -43,7 +45,7 @@ logging.getLogger("httpx").addFilter(lambda record: "credit_token" not in record
 class Credit(NamedTuple):
     participant: str
     survey_code: str
-    status: str  # granted, waiting, failed, or ended early
+    status: str  # granted, waiting, failed, screened out, or ended early
     attempts: int
     error: str
 
@@ -77,11 +79,18 @@ def credit_url(db: Database, run: Run) -> str | None:
         return get_value(connection, f"sona_credit_url_{run.id}")
 
 
+def _owed(run: Run | None) -> ColumnElement[bool]:
+    """With None, under any run's options."""
+    credits_screened_out = run is None or run.settings.recruiter_options.get("credit_screened_out")
+    earned = _FINISHED | WAS_SCREENED_OUT if credits_screened_out else _FINISHED
+    return func.coalesce(payments.c.status != "done", earned)
+
+
 def grant_due_credits(db: Database) -> None:
-    owing = select(identities.c.run_id).select_from(_PEOPLE).where(identities.c.run_id == runs.c.id, _OWED)
+    owing = select(identities.c.run_id).select_from(_PEOPLE).where(identities.c.run_id == runs.c.id, _owed(None))
     for run in list_runs(db, runs.c.recruiter == "sona", owing.exists()):
         address = credit_url(db, run)
-        for row in _rows(db, run, _OWED) if address else ():
+        for row in _rows(db, run, _owed(run)) if address else ():
             attempts = row.attempts or 0
             pause_s = min(FIRST_PAUSE_S * 2 ** (attempts - 1), LONGEST_PAUSE_S)
             if attempts < MAX_ATTEMPTS and time.time() >= (row.updated_at or 0) + pause_s:
@@ -94,7 +103,7 @@ def grant_now(db: Database, run: Run, label: str | None = None) -> str:
     if address is None:
         raise Refused("The run has no completion URL. Set it on the Recruitment tab, or with `plaxium sona url`.")
     theirs = and_(participants.c.label == (label or "").lower(), payments.c.status.is_distinct_from("done"))
-    rows = _rows(db, run, theirs if label else _OWED)
+    rows = _rows(db, run, theirs if label else _owed(run))
     if not rows:
         raise Refused(f"No participant named {label} is without credit." if label else "No credit is owed.")
     deadline = time.monotonic() + LONGEST_WAIT_S
@@ -109,12 +118,12 @@ def credits_of(db: Database, run: Run) -> list[Credit]:
     """Of everyone whose visit has ended. Those who need attention come first."""
     found = []
     for row in _rows(db, run, participants.c.status != "active"):
-        unsent = "waiting" if row.status or row.completion_code else "ended early"
+        unsent = "waiting" if row.is_owed else "screened out" if row.screened_out else "ended early"
         status = {"done": "granted", "failed": "failed"}.get(row.status, unsent)
         found.append(
             Credit(row.label, row.recruiter_id, status, row.attempts or 0, (row.details or {}).get("error", ""))
         )
-    return sorted(found, key=lambda credit: ("failed", "waiting", "ended early", "granted").index(credit.status))
+    return sorted(found, key=lambda credit: _MOST_PRESSING_FIRST.index(credit.status))
 
 
 def failed_credits(db: Database, run: Run) -> int:
@@ -125,7 +134,8 @@ def failed_credits(db: Database, run: Run) -> int:
 
 def _rows(db: Database, run: Run, which: ColumnElement[bool]) -> list[Row[Any]]:
     credit = payments.c["status", "attempts", "details", "updated_at"]
-    query = select(identities.c.recruiter_id, *participants.c["id", "label", "completion_code"], *credit)
+    standing = (_owed(run).label("is_owed"), WAS_SCREENED_OUT.label("screened_out"))
+    query = select(identities.c.recruiter_id, *participants.c["id", "label"], *credit, *standing)
     with db.read() as connection:
         mine = query.select_from(_PEOPLE).where(identities.c.run_id == run.id, which)
         return list(connection.execute(mine.order_by(participants.c.id)))

@@ -24,6 +24,7 @@ class Sona(Service):
     link_query = "?survey_code=%SURVEY_CODE%"
     trial_query = "?survey_code={}"
     why_no_bar = "SONA's codes change with each sign-up, so nobody can be barred. Use SONA's disqualifiers instead."
+    screening_options = ("credit_screened_out",)
     chores = (credits.grant_due_credits,)
     tab_actions: ClassVar = {
         "credit-url": lambda db, run, form: credits.set_credit_url(db, run, form.text("credit_url")),
@@ -32,6 +33,9 @@ class Sona(Service):
 
     # It holds the token, so it is kept apart from the run's settings, which pages and exports show.
     credit_url: str | None = Field(None, exclude=True, repr=False, title="Completion URL", description=WHERE_TO_FIND)
+    credit_screened_out: bool = Field(
+        False, title="Credit those who are screened out", description="They get the study's whole credit."
+    )
 
     def model_post_init(self, _: object) -> None:
         if self.credit_url:
@@ -41,6 +45,8 @@ class Sona(Service):
         return Arrival(read_id(query, "survey_code", re.compile(r"[0-9]+")))
 
     def describe_exit(self, outcome: Outcome, arrival: Arrival, completion_code: str | None) -> Exit:
+        if outcome == "screened_out" and self.credit_screened_out:
+            return Exit(arrival.recruiter_id, note="credit_follows")
         return Exit(completion_code, note="credit_follows" if completion_code else None)
 
     def problems(self, study_minutes: float) -> list[str]:
@@ -62,7 +68,8 @@ class Sona(Service):
 
     def pay_owed(self, account: Account) -> Iterator[Debt]:
         record, tried = account.record, [payment.status for payment in account.payments if payment.kind == "credit"]
-        if "done" not in tried and (tried or record.completion_code):
+        is_earned = record.completion_code or (account.payee.screened_out and self.credit_screened_out)
+        if "done" not in tried and (tried or is_earned):
             grant = partial(credits.grant_now, account.db, account.run, record.label)
             offer = Offer("Grant their SONA credit now?", [], grant)
             yield Debt(record, "Their SONA credit has not been granted.", lambda: offer)

@@ -1,18 +1,23 @@
 """The launch form."""
 
+from typing import Any
+
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from plaxium.drafts import load_choice, study_choices
 from plaxium.errors import Refused
 from plaxium.runs.flags import FLAGS
-from plaxium.runs.launch import NewRun, launch, with_consent
+from plaxium.runs.launch import NewRun, bonus_note, headcount_note, launch, with_consent, with_exclusions
 from plaxium.runs.recruiter import choices_of, recruiters
-from plaxium.runs.run import RunSettings, list_runs
+from plaxium.runs.run import MAX_PER_CELL, RunSettings, list_runs, screens_out
 from plaxium.study.checks import placeholders
+from plaxium.study.schema import Study
 from plaxium.web.admin.context import current_db, current_settings
 
 pages = Blueprint("launch", __name__)
+
+USUAL_PER_CELL = 25
 
 
 @pages.route("/launch", methods=["GET", "POST"])
@@ -28,8 +33,8 @@ def form() -> ResponseReturnValue:
             loaded = with_consent(loaded, consent)
         elif request.form.get("source") == "real" and placeholders(loaded.study.consent.text):
             consent = loaded.study.consent.text  # the check will refuse it, and the page offers it to be filled in
-        new = _new_run()
-        run = launch(current_db(), loaded, new, _options(new.recruiter), current_settings())
+        loaded, new = with_exclusions(loaded, request.form.get("exclude_if", "").splitlines()), _new_run()
+        run = launch(current_db(), loaded, new, _options(new.recruiter, loaded.study), current_settings())
     except Refused as refusal:
         return _page(str(refusal), consent), 400
     if not run.recruiter.is_service:
@@ -39,9 +44,31 @@ def form() -> ResponseReturnValue:
     return redirect(url_for("recruitment.tab", name=run.name), 303)
 
 
-def _options(recruiter: str) -> dict[str, str]:
-    """The form also holds the other recruiters' fields, which are hidden."""
-    return {name: request.form.get(f"{recruiter}-{name}", "").strip() for name in recruiters()[recruiter].model_fields}
+@pages.get("/launch/study")
+def about_study() -> str:
+    return render_template("admin/launch_study.html", about=_about(request.args.get("study", "")))
+
+
+def _about(name: str) -> dict[str, Any]:
+    """What the choices on the form come to."""
+    try:
+        study = load_choice(current_db(), name).study
+    except Refused as refusal:
+        return {"problem": str(refusal), "screens_out": False}
+    per_cell = min(max(request.values.get("per_cell", USUAL_PER_CELL, type=int), 1), MAX_PER_CELL)
+    key = key if (key := request.values.get("recruiter", "")) in recruiters() else "link"
+    kind = recruiters()[key]
+    choices = {name: choices_of(option) for name, option in kind.model_fields.items()}
+    chosen = {name: word for name in choices if (word := request.values.get(f"{key}-{name}")) in choices[name]}
+    notes = [headcount_note(study, per_cell), bonus_note(study, per_cell, kind.model_validate(chosen))]
+    return {"problem": "", "study": study, "notes": list(filter(None, notes)), "screens_out": screens_out(study)}
+
+
+def _options(recruiter: str, study: Study) -> dict[str, str]:
+    """The form also holds fields for other recruiters and other studies, which are hidden."""
+    kind = recruiters()[recruiter]
+    shown = kind.model_fields.keys() - (() if screens_out(study) else kind.screening_options)
+    return {name: request.form.get(f"{recruiter}-{name}", "").strip() for name in shown}
 
 
 def _new_run() -> NewRun:
@@ -71,6 +98,8 @@ def _page(error: str, consent: str = "") -> str:
         error=error,
         typed=request.values,
         studies=studies,
+        about=_about(request.values.get("study") or next(iter(studies))),
+        usual_per_cell=USUAL_PER_CELL,
         flags=FLAGS,
         earlier=earlier,
         recruiters=recruiters(),

@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from plaxium import recruiting
 from plaxium.errors import Refused
 from plaxium.recruiting import ledger
-from plaxium.recruiting.bonuses import offer_to_settle, unsure_bonuses
+from plaxium.recruiting.bonuses import earned_bonuses, offer_to_settle, unsure_bonuses
 from plaxium.recruiting.ledger import Offer
 from plaxium.recruiting.money import money
 from plaxium.recruiting.posting import currency_of
@@ -33,6 +33,8 @@ def tab(name: str, error: str = "") -> str:
     values: dict[str, Any] = {"trial": run.recruiter.trial_query.format(made_up_id)}
     if isinstance(run.recruiter, Service):
         values |= run.recruiter.tab_values(db, run)
+    if run.study.bonus:
+        values["earned"] = earned_bonuses(db, run)
     if run.posting:
         values |= {"totals": ledger.totals(db, run), "unsure": unsure_bonuses(db, run)}
         values["money"] = lambda cents: money(cents, currency_of(run))

@@ -55,7 +55,8 @@ def visit_reply(db: Database, visit: Visit, has_token: bool = True, error: str =
         return step_reply(visit, error)
     with db.read() as connection:
         arrival = arrival_of(connection, visit.id)
-    way_out = visit.run.recruiter.describe_exit(visit.status, arrival, visit.completion_code)
+    owed_for = "screened_out" if visit.memory.was_screened_out else visit.status
+    way_out = visit.run.recruiter.describe_exit(owed_for, arrival, visit.completion_code)
     screen = replace(Screens(visit.run.study).exit(visit.status, way_out, visit.moment), error=error)
     return exit_reply(visit.run, screen, way_out, f"/p/{visit.token}" if has_token else None)
 
