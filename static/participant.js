@@ -21,6 +21,7 @@ let isBusy = false;
 let statusTimer;
 let setAside = null; // the screen that someone left to think about withdrawing
 let ahead = {}; // its `list` is the address of the pictures that are being fetched ahead
+let unmoved = null; // a slider that is being pressed, until it moves
 const accounted = new WeakMap(); // the text of each field, as of the last change that was seen
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -281,6 +282,7 @@ function account(text, wasTyped) {
 }
 
 function touchSlider(slider) {
+  unmoved = null;
   slider.removeAttribute("form");
   slider.removeAttribute("aria-valuetext");
   slider.setCustomValidity("");
@@ -298,12 +300,11 @@ listen("input", "[data-counted]", (text, { isTrusted, inputType }) =>
   account(text, isTrusted && !/^insertFrom(Paste|Drop|Yank)/.test(inputType)),
 );
 
-let hasSlid = false;
-listen("pointerdown", "[type=range]", () => (hasSlid = false));
-listen("input", "[type=range]", (slider) => ((hasSlid = true), touchSlider(slider)));
-// An iPhone moves a slider only by its thumb, and no browser reports a click on the place where the hidden thumb is.
-listen("click", "[type=range]", (slider, { detail, clientX }) => {
-  if (hasSlid || !detail) return;
+listen("pointerdown", "[type=range]:enabled", (slider, { button }) => (unmoved = button ? null : slider));
+listen("input", "[type=range]", touchSlider);
+// An iPhone moves a slider only by its thumb, and no browser reports a press on the place where the hidden thumb is.
+listen("pointerup", "[type=range]:enabled", (slider, { clientX }) => {
+  if (slider !== unmoved) return;
   const { left, width } = slider.getBoundingClientRect();
   const { direction, fontSize } = getComputedStyle(slider);
   const thumb = parseFloat(fontSize); // as the style sheet has it

@@ -7,5 +7,10 @@ from plaxium.study.responses.base import RESPONSE_KINDS, AnyQuestion, Asked, Bad
 
 __all__ = ["RESPONSE_KINDS", "AnyQuestion", "Asked", "BadAnswer", "PostedForm", "Question"]
 
-for _module in iter_modules(__path__, f"{__name__}."):
-    import_module(_module.name)
+
+def find_kinds() -> None:
+    for module in iter_modules(__path__, f"{__name__}."):
+        import_module(module.name)
+
+
+find_kinds()

@@ -47,9 +47,9 @@ def _scale_rows(points: tuple[float, ...], labels: tuple[str, ...]) -> int:
 @lru_cache(maxsize=256)
 def _scale_look(points: tuple[float, ...], labels: tuple[str, ...]) -> Markup:
     rows = _scale_rows(points, labels)
-    look = ["scale", *["worded"] * any(labels), *["staggered"] * (rows > 1)]
-    look += ["crowded"] * (len(points) > (7 if any(labels) else 21)) + ["few"] * (len(points) <= 3)
-    return Markup('class="{}" style="--points:{};--rows:{}"').format(" ".join(look), len(points), rows)
+    worded = " worded" + " few" * (len(points) <= 3) + " crowded" * (len(points) > 7)
+    look = worded if any(labels) else " staggered" * (rows > 1)
+    return Markup('class="scale{}" style="--points:{};--rows:{}"').format(look, len(points), rows)
 
 
 @lru_cache(maxsize=256)
