@@ -165,6 +165,18 @@ def test_a_question_that_cannot_work_is_refused_with_its_cause(write, plaxium):
     assert [fault for fault in faults.values() if fault not in said] == []
 
 
+@pytest.mark.parametrize(
+    ("second", "fault"),
+    [
+        ('name = "c_order"', "`c_order`"),
+        ('name = "c_fig"', "`c_fig`"),
+        ('new_screen = true\nright = "{{c}}"', "`right` can quote a column of the table, but not {{c}}"),
+    ],
+)
+def test_a_question_that_would_spoil_the_data_of_another_is_refused(write, plaxium, second, fault):
+    assert fault in plaxium("check", write(trials(f"{EVERY_KIND[2]}\nshuffle = true", second)), fails=True).output
+
+
 _options = st.lists(st.sampled_from(["a", "A b", "3", "3.5", "é", "?", "order", "x" * 60]), min_size=2, unique=True)
 _listed = st.fixed_dictionaries({"options": _options, "shuffle": st.booleans()})
 _scale = st.fixed_dictionaries(

@@ -22,7 +22,7 @@ MAX_RATE_BLOCKS = 256  # in all cells together: each needs a prediction
 RESERVED_COLUMNS = frozenset(
     {"participant", "run", "source", "status", "usable", "excluded", "flags", "task", "item", "position", "rating"}
     | {"trial", "rt_ms", "started_at", "finished_at", "duration_s", "quiz_attempts", "completion_code", "recruiter_id"}
-    | {"turn", "left_tab", "display_scale", "automated", "reloaded", "study", "blank_ms"}
+    | {"turn", "left_tab", "display_scale", "automated", "reloaded", "study", "blank_ms", "untyped_text"}
 )
 # In TOML a key belongs to the last [header] above it, which surprises people.
 MISPLACED = dict.fromkeys(
@@ -149,6 +149,10 @@ def column_problems(study: Study, top: Location, cells: list[LocatedCell]) -> It
     ]
     items = {item: location.at("items") for block, location in rates for item in block.rated_items}
     yield from repeats([*own, *items.items()], "among factors, `within` keys, survey questions and items")
+    for block, _, location in with_trials:
+        by_name = {question.name: question for question in block.asks(study)}.values()
+        taken = [(name, location.at("questions")) for q in by_name for name in sorted({*_columns_of(q), *q.scales})]
+        yield from repeats(taken, "among the columns that this block's questions give")
     for name, location in own:
         if name.lower() in RESERVED_COLUMNS:
             yield f"{location}: `{name}` is a name that Plaxium uses for its own data. Choose another name."
@@ -157,7 +161,12 @@ def column_problems(study: Study, top: Location, cells: list[LocatedCell]) -> It
 
 
 def _columns_of(question: Question) -> set[str]:
-    return {question.name, *question.columns, *[question.accuracy_name] * bool(question.right)}
+    return {
+        question.name,
+        *question.columns,
+        *question.detail_columns,
+        *[question.accuracy_name] * bool(question.right),
+    }
 
 
 def placeholders(text: str) -> list[str]:

@@ -124,8 +124,11 @@ def flow_problems(materials: Materials, blocks: Iterable[tuple[Block, Location]]
             while question.new_screen and on_this_screen:
                 earlier.add_question(block, on_this_screen.pop())
             for key, names in question.quotes.items():
-                known = columns if key in question.quotes_rows_only else columns | earlier.quotable
-                yield from _unknown(names, known, location.at("questions", index, key))
+                at = location.at("questions", index, key)
+                yield from _unknown(names, columns | earlier.quotable, at)
+                for name in names if key in question.quotes_rows_only else ():
+                    if plain_name(name) not in columns and plain_name(name) in earlier.quotable:
+                        yield f"{at}: here `{key}` can quote a column of the table, but not {{{{{name}}}}}."
             on_this_screen.append(question)
         earlier.add(block)
         for key, names in after_answer.items():
