@@ -34,6 +34,7 @@ class Earlier:
         self._blocks.append(block)
         for question in block.asks(self._materials):
             self.add_question(block, question)
+        self.add_draws(block)
         tests = list(map(comparison, block.show_if))
         if block.ends_as and len({test.name for test in tests}) == 1:
             self._screened[tests[0].name].append(tests)
@@ -41,8 +42,16 @@ class Earlier:
     def add_question(self, block: Block, question: Question) -> None:
         scores = [name for name, score in self._materials.scores.items() if _names_it(score, block, question)]
         for name in (question.name, *question.columns, *scores):
-            self.names[plain_name(name)] = name
-            self._screened.pop(plain_name(name), None)  # it can have changed since
+            self._learn(name)
+
+    def add_draws(self, block: Block) -> None:
+        for name, score in self._materials.scores.items():
+            if score.counts_draws(block.name, block.draws_on_offer):
+                self._learn(name)
+
+    def _learn(self, name: str) -> None:
+        self.names[plain_name(name)] = name
+        self._screened.pop(plain_name(name), None)  # it can have changed since
 
     def comparison_problems(self, texts: Sequence[str], location: Location | str) -> Iterator[str]:
         """They must all be able to hold at once."""
@@ -89,6 +98,8 @@ class Earlier:
     def range_of(self, score: Score) -> Scale:
         lowest, highest, times = math.inf, -math.inf, 0
         for block in self._blocks:
+            if score.counts_draws(block.name, block.draws_on_offer):
+                lowest, highest, times = min(lowest, 0), max(highest, 1), times + max(block.draws_on_offer.values())
             for written in block.asks(self._materials):
                 forms = forms_of(written, block, self._materials) if _names_it(score, block, written) else ()
                 ranges = [score.ranges(block.name, question) for question in forms]
@@ -116,6 +127,7 @@ def flow_problems(materials: Materials, blocks: Iterable[tuple[Block, Location]]
         yield from earlier.comparison_problems(block.show_if, location.at("show_if"))
         columns = materials.tables[block.table_name].columns if block.table_name else {}
         after_answer = {key: block.quotes[key] for key in block.quotes if key.endswith("_text")}
+        earlier.add_draws(block)  # Its own text can say how many have been drawn.
         for key in block.quotes.keys() - after_answer:
             yield from _unknown(block.quotes[key], columns | earlier.quotable, location.at(key))
         yield from _single_braces(block, columns, location)
@@ -167,15 +179,19 @@ def everything_asked(study: Study, cell: Cell | None = None) -> Earlier:
 
 def score_problems(study: Study, top: Location) -> Iterator[str]:
     asked = [(block, question) for block in study.distinct_blocks for question in block.asks(study)]
+    sampled = [block for block in study.distinct_blocks if block.draws_on_offer]
     for name, score in study.scores.items():
-        at, blocks = top.at("scores", name), {block.name for block, _ in asked if block.name}
+        at, blocks = top.at("scores", name), {b.name for b in [*(b for b, _ in asked), *sampled] if b.name}
         if score.block and score.block not in blocks:
             yield f"{at.at('block')}: `{score.block}` is no block that asks questions: {suggest(score.block, blocks)}"
             continue
         own = [(b, q) for b, q in asked if score.block in (None, b.name)]
         for key, part in [("of", part) for part in score.of] + [("reverse", part) for part in score.reverse]:
             found = [(block, question) for block, question in own if part in (question.name, *question.columns)]
-            if not found:
+            if not found and any(part in b.draws_on_offer for b in sampled if score.block in (None, b.name)):
+                if key == "reverse" or score.counts_right:
+                    yield f"{at.at(key)}: draws of {part} can only be counted, by a sum, or as a share, by a mean."
+            elif not found:
                 known = [column for _, question in own for column in (question.name, *question.columns)]
                 yield f"{at.at(key)}: `{part}` is not a question: {suggest(part, known)}"
             elif not any(score.ranges(b.name, form) for b, q in found for form in forms_of(q, b, study)):

@@ -89,6 +89,9 @@ class Planner:
         """For each question: its number of options, and whether to shuffle them."""
         self._option_orders[self._block] = tuple(self.ordered(range(count), shuffle) for count, shuffle in questions)
 
+    def happens(self, chance: float) -> bool:
+        return self._rng.random() < chance
+
     def ordered(self, things: Sequence[T], shuffle: bool) -> tuple[T, ...]:
         return tuple(self._rng.sample(things, len(things)) if shuffle else things)
 
@@ -172,7 +175,10 @@ class Moment:
             return f"{self.currency_sign}{self.study.bonus.cents(self.study.scores, self.memory) / 100:.2f}"
         if name not in self.study.recalled:
             return None
-        given = as_list(self.memory.recall(name, self.study.scores))
+        memory = self.memory
+        if not self.is_past_end and (offered := self.block.draws_on_offer):  # before the first draw, a count is 0
+            memory = memory.after_choosing(None, offered, self.block.name, self.study.scores)
+        given = as_list(memory.recall(name, self.study.scores))
         return ", ".join(as_text(round(one, 2) if isinstance(one, float) else one) for one in given)
 
     @property
@@ -203,6 +209,8 @@ class Moment:
         memory, study = self.memory, self.study
         if (note := self.block.noted(self, response)) is not None:
             memory = replace(memory, notes=memory.notes | {str(self.step.block): note})
+        if offered := self.block.draws_on_offer:
+            return memory.after_choosing(self.block.item_drawn(response), offered, self.block.name, study.scores)
         if not (response.value and (study.recalled or study.scores)):
             return memory
         given = [(one.question, response.value[one.question.name]) for one in self.asked]

@@ -122,8 +122,14 @@ class Score(Section):
                 entry = [lowest + highest - points[name], 1, 0]
             else:
                 entry = [points[name], 1, 0]
-            tally = [*tally, entry][-self.last :] if self.last else [_summed([*tally, entry])]
+            tally = self.extended(tally, entry)
         return tally
+
+    def counts_draws(self, block: str | None, offered: Collection[str]) -> bool:
+        return self.block in (None, block) and not self.counts_right and not self._names.isdisjoint(offered)
+
+    def extended(self, tally: Tally, entry: list[float]) -> Tally:
+        return [*tally, entry][-self.last :] if self.last else [_summed([*tally, entry])]
 
     def exact(self, tally: Tally) -> Fraction | None:
         """None before anything is counted, and for a sum that lacks an item."""
@@ -202,6 +208,16 @@ class Memory:
                 named = {quoted_name(name): cell for name, cell in (cells | {question.name: value}).items()}
                 answers |= {name: cell for name, cell in named.items() if name in recalled}
         return replace(self, answers=answers, tallies=tallies)
+
+    def after_choosing(
+        self, item: str | None, offered: Collection[str], block: str | None, scores: Mapping[str, Score]
+    ) -> "Memory":
+        """A draw counts 1 for a score that names its item, and 0 for one that names only others. None is no draw."""
+        tallies = dict(self.tallies)
+        for name, score in scores.items():
+            if score.counts_draws(block, offered) and (item or name not in tallies):
+                tallies[name] = score.extended(tallies.get(name, []), [int(item in score.of), int(bool(item)), 0])
+        return replace(self, tallies=tallies)
 
     def holding(self, texts: Iterable[str], scores: Mapping[str, Score]) -> list[str]:
         """Those of these comparisons that hold."""

@@ -3,6 +3,7 @@
 from typing import get_args
 
 from plaxium.study.blocks.base import Block
+from plaxium.study.blocks.explore import ExploreBlock
 from plaxium.study.blocks.page import PageBlock
 from plaxium.study.blocks.quiz import QuizBlock
 from plaxium.study.blocks.rate import RateBlock
@@ -13,7 +14,7 @@ from plaxium.study.blocks.trials import TrialsBlock
 
 __all__ = ["BLOCK_KINDS", "AnyBlock", "Block"]
 
-AnyBlock = PageBlock | SurveyBlock | QuizBlock | SampleBlock | RateBlock | TrialsBlock | ScreenOutBlock
+AnyBlock = PageBlock | SurveyBlock | QuizBlock | SampleBlock | ExploreBlock | RateBlock | TrialsBlock | ScreenOutBlock
 
 BLOCK_KINDS: dict[str, type[AnyBlock]] = {
     get_args(kind.model_fields["kind"].annotation)[0]: kind for kind in get_args(AnyBlock)

@@ -180,6 +180,15 @@ class Block(Section):
     def observations(self) -> dict[Observation, int]:
         return {}
 
+    @property
+    def draws_on_offer(self) -> dict[str, int]:
+        """Where participants choose what to sample: the most draws that they can take of each item."""
+        return {}
+
+    def item_drawn(self, response: Response) -> str | None:
+        """Which of those this answer chose."""
+        return None
+
     def evidence_task(self, outline: Outline) -> str | None:
         return next((outline.task_of.get(one.item) for one in self.observations), None)
 

@@ -73,10 +73,12 @@ class RateBlock(AskingBlock):
                 yield f"{at}: the item {item} is rated, so its position must be a whole number."
         if (label := (around.cell.levels | self.within).get("sample_size", "")).isdecimal():
             task, seen = outline.task_of[self.items[0]], Counter[str]()
-            for _, block in around.cell.evidence_before(len(around.earlier), task, outline):
+            evidence = [block for _, block in around.cell.evidence_before(len(around.earlier), task, outline)]
+            for block in evidence:
                 for one, count in block.observations.items():
                     seen[one.status] += count
-            if int(label) not in (seen.total(), seen["positive"]):
+            is_fixed = not any(block.draws_on_offer for block in evidence)
+            if is_fixed and int(label) not in (seen.total(), seen["positive"]):
                 fault = (
                     f"these ratings would be labelled sample_size {label}, but {seen.total()} draws come before them"
                 )
