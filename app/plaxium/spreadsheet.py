@@ -120,11 +120,17 @@ def as_text(value: Any) -> str:
     return "" if value is None else str(value).strip()
 
 
-def read_table(source: bytes | IO[bytes], max_bytes: int = MAX_BYTES, headings: Collection[str] = ()) -> Table:
+def read_table(
+    source: bytes | IO[bytes],
+    max_bytes: int = MAX_BYTES,
+    headings: Collection[str] = (),
+    sheet_signs: Collection[str] = (),
+) -> Table:
     """The header and the rows below it. Empty rows, and empty columns on the left, are dropped.
 
     Of several sheets, only one may have any of `headings`, and that one is read. They also settle which row is the
     header, and which the separator, where another reading finds more of them than the shape of the table suggests.
+    `sheet_signs` are headings that only choose the sheet, since a row of data can hold them too.
     """
     data = source if isinstance(source, bytes) else source.read(max_bytes + 1)
     if len(data) > max_bytes:
@@ -132,7 +138,7 @@ def read_table(source: bytes | IO[bytes], max_bytes: int = MAX_BYTES, headings: 
     wanted = set(map(plain_name, headings))
     if data.startswith(b"PK\x03\x04"):
         sheets = _sheets(data, min(20 * max_bytes, MAX_UNPACKED_BYTES))
-        name = _sheet_to_read(sheets, wanted)
+        name = _sheet_to_read(sheets, wanted, set(map(plain_name, sheet_signs)))
         return _table(sheets.get(name, ()), wanted, sheet=name)
     text = _text(data)
     if re.match(r'[\s\[]*\{\s*"', text):
@@ -232,8 +238,8 @@ def _workbook_rows(data: bytes, formulas: bool) -> Iterator[tuple[str, int, tupl
                 yield sheet.title, line, cells
 
 
-def _sheet_to_read(sheets: dict[str, list[Row]], wanted: set[str]) -> str:
-    names = [name for name, rows in sheets.items() if _found(wanted, rows[_header_index(rows, wanted)])]
+def _sheet_to_read(sheets: dict[str, list[Row]], wanted: set[str], signs: set[str]) -> str:
+    names = [name for name, rows in sheets.items() if _found(wanted | signs, rows[_header_index(rows, wanted)])]
     if len(names := names or list(sheets)) > 1:
         raise Refused(
             f"The workbook has several sheets that could be meant: {', '.join(map(repr, names[:10]))}. "

@@ -14,6 +14,7 @@ from plaxium.study.files import shipped_studies
 from plaxium.study.loading import load_study
 from plaxium.study.predictions import predict_study
 from tests.people import rated
+from tests.reading import rows_of
 from tests.shared import SHARED, needs_shared
 
 WIDE = "subject,condition,small,middling,big\na,category,-3,0,3\nb,property,1,2,3\n"
@@ -73,8 +74,9 @@ def test_export_then_import_loses_no_rating_exclusion_or_label(lab, db, made):
 def test_every_shipped_study_comes_back_from_both_layouts_still_simulated(lab, study):
     lab.plaxium("simulate", study, "--name", "run", "--per-cell", 2)
     for format in ("long", "wide"):
-        lab.load(lab.plaxium("export", "run", "--format", format).stdout_bytes, study=study, name=format)
-        assert without(lab.export("long", run=format), "run") == without(lab.export("long"), "run")
+        exported = lab.plaxium("export", "run", "--format", format, "--everyone").stdout_bytes
+        lab.load(exported, study=study, name=format)
+        assert without(lab.export(format, "--everyone", run=format), "run") == without(rows_of(exported), "run")
     assert {run["source"] for run in lab.json("runs")} == {"simulated"}
 
 

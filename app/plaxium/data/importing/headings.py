@@ -1,15 +1,14 @@
 """Which column of a file holds what, going by the study's names and its aliases."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from itertools import permutations, product
 
-from plaxium.data.records import probe_name
 from plaxium.errors import Refused
-from plaxium.spreadsheet import Row, Table, is_number, plain_name
+from plaxium.spreadsheet import Row, Table, from_cell, is_number, plain_name
 from plaxium.study.problems import suggest
-from plaxium.study.schema import Probe, Study
+from plaxium.study.schema import Study
 
 MAX_PERMUTED_PARTS = 4
 
@@ -24,19 +23,40 @@ def first_few(names: list[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-class Choices:
-    """A column whose cells must each be one of some names."""
+def folded(text: str) -> str:
+    """A cell without what a spreadsheet varies, as in 0.50 and 0,5."""
+    return repr(float(text.replace(",", "."))) if is_number(text) else plain_name(text)
 
-    def __init__(self, study: Study, table: Table, column: int, names: Iterable[str]) -> None:
+
+def aliases_of(study: Study, name: str) -> tuple[str, ...]:
+    """A key of [aliases] has underscores where the name has spaces."""
+    return study.aliases.get(name) or study.aliases.get(name.replace(" ", "_"), ())
+
+
+class Choices:
+    """A column whose cells must each be one of some names. `also` gives names by further spellings."""
+
+    def __init__(
+        self, study: Study, table: Table, column: int, names: Iterable[str], also: Mapping[str, str] | None = None
+    ) -> None:
         self.table, self.column, self.names = table, column, list(dict.fromkeys(names))
-        aliases = {_key(alias): name for name in self.names for alias in study.aliases.get(name, ())}
-        self._spellings = aliases | {_key(name): name for name in self.names}
+        aliases = [(alias, name) for name in self.names for alias in aliases_of(study, name)]
+        spellings = [*(also or {}).items(), *aliases, *((name, name) for name in self.names)]
+        self._found: dict[str, str | None] = {name: name for name in self.names}
+        self._folded = {folded(spelling): name for spelling, name in spellings}
+        self._keyed = {_key(spelling): name for spelling, name in spellings if not is_number(spelling)}
 
     def find(self, row: Row) -> str | None:
         return self.named(row.text(self.column))
 
     def named(self, text: str) -> str | None:
-        return text if text in self.names else self._spellings.get(_key(text))
+        if text not in self._found:
+            self._found[text] = self._folded.get(folded(cell := from_cell(text))) or self._keyed.get(_key(cell))
+        return self._found[text]
+
+    @property
+    def fits_any(self) -> bool:
+        return any(map(self.find, self.table.rows))
 
     def read(self, row: Row) -> str:
         if (name := self.find(row)) is None:
@@ -79,12 +99,15 @@ class Headings:
     def use(self, columns: Iterable[int]) -> None:
         self._used.update(columns)
 
+    def is_used(self, column: int) -> bool:
+        return column in self._used
+
     def ignore(self, column: int) -> None:
         self._used.discard(column)
 
     def optional(self, name: str) -> int | None:
         """A column under the name itself goes before one under an alias."""
-        return self._only(name, self._headed([name]) or self._headed(self._spellings(name))[:1])
+        return self.only(name, self._headed([name]) or self._headed(self._spellings(name))[:1])
 
     def required(self, name: str) -> int:
         if (column := self.optional(name)) is None:
@@ -105,15 +128,17 @@ class Headings:
         self._used.add(best.column)
         return best
 
-    def has_probe(self, probe: Probe) -> bool:
-        return bool(self._headed(self._probe_spellings(probe)))
+    def joining(self, item: str, levels: Sequence[tuple[str, str]], words: Sequence[str], last: str) -> list[int]:
+        """Those headed by an item, each of its levels and some words, in any order: R1_sample_size_2, SS2-R1, R1 2."""
+        parts = [[name for name in self._spellings(item) if self._words.issuperset(_key(name).split())]]
+        parts += [[f"{factor} {level}", *self._spellings(level)] for factor, level in levels]
+        parts += map(self._spellings, words)
+        orders = permutations(parts) if len(parts) <= MAX_PERMUTED_PARTS else [tuple(parts)]
+        return self._headed(" ".join([*own, last]) for order in orders for own in product(*order)) if parts[0] else []
 
-    def of_probe(self, probe: Probe) -> int | None:
-        name = probe_name(probe)
-        exact = [column for column, heading in enumerate(self.table.header.texts) if heading == name]
-        return self._only(
-            name, exact or [at for at in self._headed(self._probe_spellings(probe)) if at not in self._used]
-        )
+    @cached_property
+    def _words(self) -> set[str]:
+        return {word for key in self._by_key for word in key.split()}
 
     def missing(self, names: list[str]) -> Refused:
         listed = first_few(names, 8)
@@ -123,20 +148,12 @@ class Headings:
         )
 
     def _spellings(self, name: str) -> list[str]:
-        return [name] if name in self._placed else [name, *self.study.aliases.get(name, ())]
-
-    def _probe_spellings(self, probe: Probe) -> Iterator[str]:
-        """The item and each within level, in any order: R1_sample_size_2, SS2-R1, R1 2."""
-        yield probe_name(probe)
-        parts = [self._spellings(probe.item)]
-        parts += [[f"{factor} {level}", *self._spellings(level)] for factor, level in probe.within]
-        if len(parts) <= MAX_PERMUTED_PARTS:
-            yield from (" ".join(words) for order in permutations(parts) for words in product(*order))
+        return [name] if name in self._placed else [name, *aliases_of(self.study, name)]
 
     def _headed(self, spellings: Iterable[str]) -> list[int]:
         return sorted({column for spelling in spellings for column in self._by_key.get(_key(spelling), ())})
 
-    def _only(self, name: str, columns: list[int]) -> int | None:
+    def only(self, name: str, columns: list[int]) -> int | None:
         if len(columns) > 1:
             both = " and ".join(map(self._describe, columns[:2]))
             raise Refused(f"Line {self.table.header.line}: the columns {both} both hold {name}. Keep one of them.")

@@ -1,19 +1,19 @@
-"""Reads what a row says about a participant, apart from ratings: their cell, their answers and whether they count."""
+"""Reads what a row says about a participant, apart from trials: their cell, their answers and whether they count."""
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from plaxium.data.importing.headings import Choices, Headings
 from plaxium.data.importing.programs import is_own_export, qualtrics_status
-from plaxium.data.importing.ratings import MISSING_CODES, is_missing
+from plaxium.data.importing.ratings import is_blank, is_missing
 from plaxium.errors import Refused
 from plaxium.runs.bulk import NewParticipant
 from plaxium.runs.flags import FLAGS
 from plaxium.runs.run import RunSource
 from plaxium.runs.visit import ParticipantStatus
-from plaxium.spreadsheet import Row, from_cell, is_number, plain_name
-from plaxium.study.responses import Question
+from plaxium.spreadsheet import Row, from_cell, plain_name
+from plaxium.study.schema import Study
 
 # Yes/no, and Excel's TRUE/FALSE, in the languages in which it translates them.
 _PAIRS = """
@@ -38,10 +38,7 @@ _EXCLUDING = re.compile(r"returned|timed.out|screened.out|rejected.*|excluded|(.
 
 MAX_PARTICIPANTS = 100_000
 MAX_LABEL_LENGTH = 200
-# Narrower than for a rating, since "none" or "n/a" may be what someone typed.
-_GAPS = frozenset({"NA", "NaN", "null", "#NULL!", "-99", "CONSENT_REVOKED", "DATA_EXPIRED"})
 _SOURCES = get_args(RunSource)
-_MISSING_CODES = set(map(str, MISSING_CODES))
 
 
 class Standing(NamedTuple):
@@ -49,6 +46,7 @@ class Standing(NamedTuple):
     excluded: str | None
     flags: str
     source: str
+    is_stated: bool  # whether the file says if they finished
 
 
 class StandingReader:
@@ -57,6 +55,7 @@ class StandingReader:
     def __init__(self, headings: Headings) -> None:
         self._headings, self._table = headings, headings.table
         self._is_own = is_own_export(self._table)
+        self._screens_out = any(block.ends_as for block in headings.study.distinct_blocks)
         self._qualtrics = qualtrics_status(self._table)
         self._status = self._column("status", lambda cell: self._is_status(cell) or plain_name(cell) in _YES_NO)
         self._finished = None
@@ -72,12 +71,13 @@ class StandingReader:
 
     def read(self, row: Row) -> Standing:
         status, excluded = self._read_status(row)
-        if status == "finished" and self._yes_or_no(row, self._finished, _YES_NO) is False:
+        finished = self._yes_or_no(row, self._finished, _YES_NO) if status == "finished" else None
+        if finished is False:
             status = "active"
         # Beside a yes, an empty cell may mean no.
         unusable = self._yes_or_no(row, self._usable, _USABLE, self._marks_usable and status == "finished") is False
         reason = _cell(row, self._excluded)
-        is_text = not _is_blank(reason) and plain_name(reason) not in _EXCLUDED
+        is_text = not is_blank(reason) and plain_name(reason) not in _EXCLUDED
         # In our own export, even "no" is what the researcher gave as the reason.
         must_be_reason = self._is_own and reason and unusable and status == "finished"
         if must_be_reason or (is_text and (self._holds_reasons or unusable)):
@@ -88,7 +88,8 @@ class StandingReader:
             excluded = excluded or "Marked as not usable in the imported file"
         if "CONSENT_REVOKED" in row.texts and not self._is_own:
             excluded = "Revoked their consent on Prolific"
-        return Standing(status, excluded, _flags_in(_cell(row, self._flags)), self._read_source(row))
+        is_stated = self._status is not None or finished is not None
+        return Standing(status, excluded, _flags_in(_cell(row, self._flags)), self._read_source(row), is_stated)
 
     def _read_status(self, row: Row) -> tuple[ParticipantStatus, str | None]:
         if self._status is None:
@@ -101,7 +102,9 @@ class StandingReader:
                 f"{', '.join(get_args(ParticipantStatus))}. If the column means something else, rename it."
             )
         word = self._status_word(cell)
-        return (_STATUSES[word], None) if word in _STATUSES else ("finished", f"Marked as {word} in the imported file")
+        if (status := _STATUSES.get(word)) is None or (status == "screened_out" and not self._screens_out):
+            return "finished", f"Marked as {word} in the imported file"
+        return status, None
 
     def _status_word(self, cell: str) -> str:
         return self._qualtrics.get(plain_name(cell), plain_name(cell.replace("-", " ")))
@@ -115,7 +118,7 @@ class StandingReader:
         return plain_name(_cell(row, self._source))
 
     def _yes_or_no(self, row: Row, column: int | None, words: dict[str, bool], needed: bool = False) -> bool | None:
-        if column is None or (_is_blank(cell := row.text(column)) and not needed):
+        if column is None or (is_blank(cell := row.text(column)) and not needed):
             return None
         if plain_name(cell) not in words:
             reasons = " A column of reasons is empty for everyone who is kept." if column == self._excluded else ""
@@ -138,37 +141,51 @@ def _cell(row: Row, column: int | None) -> str:
     return "" if column is None else row.text(column)
 
 
-def _is_blank(cell: str) -> bool:
-    return is_missing(cell) or plain_name(cell) in _MISSING_CODES
-
-
 def _are_reasons(cells: set[str]) -> bool:
     """Among yes and no, or where it would exclude everybody, an unknown word may well mean no."""
-    return any(map(_is_blank, cells)) and _EXCLUDED.keys().isdisjoint(map(plain_name, cells))
+    return any(map(is_blank, cells)) and _EXCLUDED.keys().isdisjoint(map(plain_name, cells))
 
 
 def _flags_in(cell: str) -> str:
     return " ".join(flag for flag in re.findall(r"\w+", cell.lower()) if flag in FLAGS)
 
 
+class Person(NamedTuple):
+    """Someone whose trials are still to be read."""
+
+    record: NewParticipant
+    cells: tuple[int, ...]  # those that fit their levels, and their orders as far as the file gives them
+    has_status: bool
+
+
+def _orders(study: Study, headings: Headings, name: str) -> Choices | None:
+    """An order can also be written with commas or arrows, or as its first level where that settles it."""
+    if (column := headings.optional(name)) is None:
+        return None
+    orders = {order: order.split(" then ") for order in (cell.orders[name] for cell in study.cells)}
+    also = {sign.join(levels): order for order, levels in orders.items() for sign in (" ", ",", ", ", ">", " > ")}
+    if len({levels[0] for levels in orders.values()}) == len(orders):
+        forms = ("{}", "{} first", "list {}", "list{}")
+        also |= {form.format(levels[0]): order for order, levels in orders.items() for form in forms}
+    return Choices(study, headings.table, column, orders, also)
+
+
 class PersonReader:
     def __init__(self, headings: Headings) -> None:
-        self._study, self._table = study, table = headings.study, headings.table
+        self._study, self._table = headings.study, headings.table
+        study = self._study
         self._count = 0
         self._label = headings.optional("participant")
         self._factors = [headings.choices(factor, levels) for factor, levels in study.factors.items()]
-        self._cells = {
-            tuple(cell.levels[factor] for factor in study.factors): number for number, cell in enumerate(study.cells)
-        }
-        self._standing, self._is_own = StandingReader(headings), is_own_export(table)
+        self._orders = {name: found for name in study.cells[0].orders if (found := _orders(study, headings, name))}
+        self._cells: dict[tuple[str, ...], tuple[int, ...]] = {}
+        for number, cell in enumerate(study.cells):
+            levels = tuple(cell.levels[factor] for factor in study.factors)
+            self._cells[levels] = (*self._cells.get(levels, ()), number)
+        self._standing = StandingReader(headings)
         self.sources: set[str] = set()
-        self._survey = [
-            (question, Choices(study, table, column, getattr(question, "options", ())))
-            for name, question in study.survey_questions.items()
-            if (column := headings.optional(name)) is not None
-        ]
         # What must be the same in all of a participant's rows.
-        self.columns = [factor.column for factor in self._factors] + self._standing.columns
+        self.columns = [one.column for one in (*self._factors, *self._orders.values())] + self._standing.columns
 
     def has_no_cell(self, row: Row) -> bool:
         """True of someone who left another program before it had assigned them."""
@@ -184,34 +201,24 @@ class PersonReader:
             raise Refused(f"{self._table.locate(row, self._label)}: {fault}.")
         return label
 
-    def read(self, row: Row) -> NewParticipant:
+    def read(self, row: Row) -> Person:
         """Call once for each participant."""
         self._count += 1
         if self._count > MAX_PARTICIPANTS:
             raise Refused(f"The file has more than {MAX_PARTICIPANTS:,} participants. Split it into several runs.")
         standing = self._standing.read(row)
         self.sources.add(standing.source)
-        survey = {question.name: self._survey_answer(question, choices, row) for question, choices in self._survey}
-        return NewParticipant(
+        cells = self._cells[tuple(factor.read(row) for factor in self._factors)]
+        for name, orders in self._orders.items():
+            if not is_missing(row.text(orders.column)):
+                cells = tuple(cell for cell in cells if self._study.cells[cell].orders[name] == orders.read(row))
+        record = NewParticipant(
             label=self._label_in(row),
-            cell=self._cells[tuple(factor.read(row) for factor in self._factors)],
+            cell=cells[0],
             trials=[],
-            survey={name: given for name, given in survey.items() if given is not None},
             status=standing.status,
             simulated=standing.source == "simulated",
             flags=standing.flags,
             excluded=standing.excluded,
         )
-
-    def _survey_answer(self, question: Question, choices: Choices, row: Row) -> Any:
-        """Kept as it was typed where it does not fit the question: no result rests on it."""
-        text = row.text(choices.column)
-        if question.answer == "number" and is_number(text):
-            number = choices.table.number(row, choices.column)
-            if number in MISSING_CODES and not self._is_own and not question.min <= number <= question.max:
-                return None
-            return int(number) if number.is_integer() else number
-        marks_a_gap = text in _GAPS and not self._is_own
-        if marks_a_gap or (question.answer == "number" and is_missing(text)):
-            return choices.find(row)
-        return choices.find(row) or from_cell(text) or None
+        return Person(record, cells, standing.is_stated)
