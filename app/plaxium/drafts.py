@@ -1,6 +1,6 @@
 """Studies that are written in the dashboard. They live in the database, so that every host has them.
 
-A draft's files are NAME.toml, its pictures and any files that it includes. They have names but no folders.
+A draft's files are NAME.toml, its tables, its pictures and any files that it includes. They have names but no folders.
 """
 
 import hashlib
@@ -222,7 +222,7 @@ def _listed(db: Database, name: str) -> tuple[DraftFile, ...]:
 
 
 def _draft_files(db: Database, draft: str, listed: tuple[DraftFile, ...]) -> Files:
-    return Files(lambda _: [file.name for file in listed], partial(_read, db, draft))
+    return Files(lambda _: [file.name for file in listed], partial(_read, db, draft), has_folders=False)
 
 
 def _read(db: Database, draft: str, name: str) -> bytes | None:

@@ -21,8 +21,8 @@ def test_a_researcher_copies_edits_adds_a_picture_previews_and_launches(dashboar
     assert box.evaluate("box => box.value.slice(box.selectionStart, box.selectionEnd)") == 'pictures = "drum.png"'
 
     box.fill(edited("The number machine", "The lottery drum", box.input_value()))
-    page.get_by_label("Pictures to add").set_input_files({"name": "drum.png", "mimeType": "", "buffer": bitmap()})
-    page.get_by_role("button", name="Add pictures").click()
+    page.get_by_label("Files to add").set_input_files({"name": "drum.png", "mimeType": "", "buffer": bitmap()})
+    page.get_by_role("button", name="Add files").click()
     expect(page.get_by_role("heading", name="No errors")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("link", name="Every screen, to print").click()

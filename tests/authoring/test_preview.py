@@ -70,7 +70,11 @@ def test_a_printout_has_every_screen_of_every_cell_in_one_small_file(plaxium, fo
     plaxium("print", name, "-o", "all.html")
     page, study = (folder / "all.html").read_text("utf-8"), load_study(name).study
     by_cell = [["consent", *(step.kind for step in make_plan(study, cell, 1).steps), "end"] for cell in study.cells]
-    assert re.findall(r'<main data-step="(\w+)"', page) == [kind for kinds in by_cell for kind in kinds] + OTHER_SCREENS
+    printed, every = re.findall(r'<main data-step="(\w+)"', page), [kind for kinds in by_cell for kind in kinds]
+    if study.tables or study.counterbalance:  # of which repeats are left out
+        assert set(printed) == {*every, *OTHER_SCREENS}
+    else:
+        assert printed == every + OTHER_SCREENS
     assert not re.search(r'<script|<link|src="(?!data:)|url\((?!data:)', page)
     assert set(re.findall(r'<img src="[^"]*#(\d+)"', page)) <= set(re.findall(r'img\[src\$="#(\d+)"\]', page))
     assert len(page) < 2_000_000
@@ -83,7 +87,7 @@ def test_a_printout_lists_every_field_that_is_stored_about_a_participant(editor,
     about_people = [t for t in metadata.sorted_tables if {"participant", "participant_id", "label"} & set(t.c.keys())]
     stored = {str(c) for table in about_people for c in table.c if c.name not in ("id", "participant_id")}
     assert set(re.findall(r"\w+\.\w+", " ".join(re.findall(r"</td><td>(.*)</td>", page)))) == stored
-    assert "“Which hand do you write with?” are: Left; Right" in words(page)
+    assert "“Which hand do you write with?” (hand; optional), which is one of: Left; Right" in words(page)
 
 
 def test_a_printout_never_replaces_a_study_file(plaxium, check, folder):

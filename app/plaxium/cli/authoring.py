@@ -9,6 +9,7 @@ from plaxium.errors import Refused
 from plaxium.study.copying import copy_study
 from plaxium.study.files import Files, check_new_name, shipped_studies
 from plaxium.study.loading import locate_study, resolve_study
+from plaxium.text import listed
 
 
 @click.command()
@@ -24,11 +25,11 @@ def studies() -> None:
 @click.argument("name")
 @click.option("--from", "source", metavar="STUDY", default="sodor-e2", show_default=True, help="The study to copy.")
 def new(name: str, source: str) -> None:
-    """Write NAME.toml: a copy of a study as one file to edit, with any pictures of its own beside it."""
+    """Write NAME.toml: a copy of a study as one file to edit, with its tables and any pictures of its own beside it."""
     path = Path(name.removesuffix(".toml") + ".toml")
     check_new_name(path.stem.lower())
     copy = copy_study(*_locate(source))
-    files = {path.parent / picture.replace("\\", "/"): content for picture, content in copy.pictures.items()}
+    files = {path.parent / file.replace("\\", "/"): content for file, content in copy.files.items()}
     try:
         for taken in (file for file in (path, *files) if file.exists()):
             if taken == path or taken.read_bytes() != files.pop(taken):
@@ -39,7 +40,8 @@ def new(name: str, source: str) -> None:
                 output.write(content)
     except OSError as error:
         raise Refused(f"{error.filename} cannot be written: {error.strerror}.") from error
-    click.echo(f"Wrote {path}. Edit it in any text editor, then run: plaxium check {path}")
+    beside = f", with {listed(map(str, files), 5)}" * bool(files)
+    click.echo(f"Wrote {path}{beside}. Edit it in any text editor, then run: plaxium check {path}")
 
 
 @click.command()

@@ -16,6 +16,7 @@ from plaxium.study.document import Document, KeyPath
 from plaxium.study.files import Files, StudyFiles
 from plaxium.study.loading import resolve_study
 from plaxium.study.source import WrittenBlock, read_source
+from plaxium.study.tables import is_written_out
 from plaxium.study.wording import Wording
 
 HEADING = """\
@@ -34,6 +35,7 @@ TABLE_ORDER = (
     "tasks",
     "populations",
     "scores",
+    "bonus",
     "wording",
     "aliases",
 )
@@ -42,17 +44,17 @@ TABLE_ORDER = (
 @dataclass(frozen=True)
 class Copy:
     text: str
-    pictures: dict[str, bytes]  # those that Plaxium does not ship, and tables, by their names in the text
+    files: dict[str, bytes]  # its tables, and the pictures that Plaxium does not ship, by their names in the text
 
 
 def copy_study(file_name: str, own_files: Files) -> Copy:
     study = resolve_study(file_name, own_files).study
-    pictures = {
-        name: content for name in (*study.pictures, *study.tables) if (content := own_files.read(name)) is not None
-    }
+    found = {name: own_files.read(name) for name in study.pictures}
+    found |= {name: StudyFiles(own_files).read(name) for name in study.tables if not is_written_out(name)}
+    files = {name: content for name, content in found.items() if content is not None}
     source = read_source(file_name, StudyFiles(own_files))
     if len(source.documents) == 1:
-        return Copy(source.documents[0].text, pictures)
+        return Copy(source.documents[0].text, files)
 
     writer, copy = _Writer(source.documents), tomlkit.document()
     order = sorted(source.tables, key=lambda key: TABLE_ORDER.index(key) if key in TABLE_ORDER else -1)
@@ -65,7 +67,7 @@ def copy_study(file_name: str, own_files: Files) -> Copy:
     if "wording" not in source.tables:
         defaults = "".join(f"# {tomlkit.dumps({key: text})}" for key, text in Wording())
         parts.append(f"[wording]\n{WORDING_HEADING}{defaults}")
-    return Copy("\n\n".join(part.strip() for part in parts if part) + "\n", pictures)
+    return Copy("\n\n".join(part.strip() for part in parts if part) + "\n", files)
 
 
 class _Writer:

@@ -22,6 +22,11 @@ BACKSLASH_HINT = "Write a folder with /, as in pictures/bird.png: inside double 
 class Files:
     names_in: Callable[[str], Sequence[str]]  # takes a folder, which is "" for the top one
     read_exact: Callable[[str], bytes | None]
+    has_folders: bool = True  # A draft has none, so it holds tables/rows.csv as rows.csv.
+
+    def own_name(self, name: str) -> str:
+        """An include keeps its folder, or a draft's opening.toml would pass for the shipped parts/opening.toml."""
+        return _tidy(name) if self.has_folders or name.lower().endswith(".toml") else without_folder(name)
 
     def read(self, name: str) -> bytes | None:
         """Letter case and the kind of slash do not matter, so that a study loads alike on every system.
@@ -29,7 +34,7 @@ class Files:
         Only listed names are followed, and `..` is never one of them.
         """
         found = ""
-        for part in _tidy(name).split("/"):
+        for part in self.own_name(name).split("/"):
             listed = self.names_in(found)
             matches = [part] if part in listed else [n for n in listed if comparable(n) == comparable(part)]
             if len(matches) != 1:
@@ -41,8 +46,12 @@ class Files:
 class StudyFiles:
     def __init__(self, own: Files) -> None:
         self.sources = (own, in_folder(folders.LIBRARY), in_folder(folders.PICTURES))
+        self._asked_as: dict[str, str] = {}
 
     def read(self, name: str) -> bytes | None:
+        first = self._asked_as.setdefault(comparable(self.sources[0].own_name(name)), name)
+        if comparable(first) != comparable(name):
+            raise StudyError([f"`{first}` and `{name}` would be one file, since a draft has no folders. Rename one."])
         return next((content for files in self.sources if (content := files.read(name)) is not None), None)
 
     def advice_for(self, missing: str) -> str:
@@ -91,6 +100,10 @@ def check_size(name: str, size_bytes: int) -> None:
 def comparable(name: str) -> str:
     """The same for names that Windows or macOS takes for one file, and for names that look the same."""
     return unicodedata.normalize("NFC", with_plain_spaces(_tidy(name))).casefold()
+
+
+def without_folder(name: str) -> str:
+    return posixpath.basename(_tidy(name))
 
 
 def with_plain_spaces(name: str) -> str:

@@ -1,5 +1,7 @@
 """Trials, and the tables that they come from."""
 
+import csv
+import io
 from collections.abc import Callable, Collection, Hashable, Mapping
 from functools import cache, cached_property
 from pathlib import PureWindowsPath
@@ -8,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from pydantic import Field
 
 from plaxium.errors import Refused
-from plaxium.spreadsheet import Table, plain_name, read_table
+from plaxium.spreadsheet import Table, as_cell, plain_name, read_table
 from plaxium.study.fields import Section
 from plaxium.study.problems import StudyError
 from plaxium_model import Frame
@@ -17,6 +19,7 @@ MAX_ROWS = 10_000
 MAX_COLUMNS = 100
 MAX_TABLE_BYTES = 10_000_000
 MAX_CELL_LENGTH = 5000
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 IN_STUDY_FILE = " of the study file"
 
 T = TypeVar("T")
@@ -103,6 +106,28 @@ class TrialTable(Section, Keeper):
     @property
     def file_stem(self) -> str:
         return "" if is_written_out(self.label) else PureWindowsPath(self.label).stem
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.label}.csv" if is_written_out(self.label) else PureWindowsPath(self.label).name
+
+    def as_file(self) -> bytes:
+        """It loads as the same table, and no spreadsheet finds a formula in it."""
+        # A space guards a cell as an apostrophe does, and is dropped when the table is read.
+        rows = ([text if as_cell(text) == text else f" {text}" for text in row] for row in (self.headings, *self.rows))
+        if not self.label.lower().endswith(".xlsx"):
+            lines = io.StringIO()
+            csv.writer(lines, quoting=csv.QUOTE_ALL).writerows(rows)  # or a cell's semicolon could pass for a separator
+            return lines.getvalue().encode("utf-8-sig")
+        from openpyxl import Workbook  # Slow to import.
+        from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+        book, file = Workbook(write_only=True), io.BytesIO()
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append([ILLEGAL_CHARACTERS_RE.sub(" ", text) for text in row])
+        book.save(file)
+        return file.getvalue()
 
     def locate(self, line: int, column: str = "") -> str:
         heading = f"column `{self.columns.get(column, column)}`" * bool(column)

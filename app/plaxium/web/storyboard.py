@@ -1,13 +1,19 @@
 """Every screen that a study can show, in order. Nothing here reads or writes the database."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from random import Random
 
 from plaxium.runs.recruiter import Exit, Outcome
+from plaxium.spreadsheet import plain_name
+from plaxium.study.blocks.base import Response
 from plaxium.study.plan import Moment, make_plan
 from plaxium.study.schema import Cell
-from plaxium.study.scoring import Memory
+from plaxium.study.scoring import BONUS, Memory
+from plaxium.study.summary import condition_in_words
+from plaxium.text import spell_out
 from plaxium.web.participant.rendering import Screen, Screens
 
 SEED = 0  # one of the random orders, and always the same one
@@ -25,13 +31,16 @@ class Slide:
     label: str
     note: str  # what the picture of the screen does not tell
     draw: Callable[[], Screen]
+    part: Hashable = None  # the same for the slides of a block that cells with other orders have too
 
 
-def cell_slides(screens: Screens, cell: Cell) -> list[Slide]:
+def cell_slides(screens: Screens, cell: Cell, most_trials: int) -> list[Slide]:
+    """Of each block that deals trials, the first `most_trials`."""
+    parts = [(spell_out(cell.levels | block.round), block.appearance(screens.study)) for block in cell.blocks]
     ending = "The code is an example. A recruiter may add a button that leads back to its site, or replace the code."
     return [
         Slide("Consent", "", screens.consent),
-        *(_slide(screens, moment) for moment in _moments(screens, cell)),
+        *(_slide(screens, moment, parts[moment.step.block]) for moment in _moments(screens, cell, most_trials)),
         Slide("Debriefing", ending, partial(screens.exit, "finished", Exit(code="EXAMPLE"))),
     ]
 
@@ -46,20 +55,38 @@ def shared_slides(screens: Screens) -> list[Slide]:
     ]
 
 
-def _moments(screens: Screens, cell: Cell) -> Iterator[Moment]:
-    plan = make_plan(screens.study, cell, SEED)
-    memory = Memory()
-    for cursor in range(len(plan.steps)):
-        yield (moment := Moment(screens.study, cell, plan, cursor, memory))
-        memory = moment.after(moment.block.read(moment, moment.block.simulated_answer(moment, ()))).memory
-        memory = replace(memory, skipped=[])
+def _moments(screens: Screens, cell: Cell, most_trials: int) -> Iterator[Moment]:
+    """Through every block, whatever its condition, with example answers for later screens to quote."""
+    plan, memory, rng = make_plan(screens.study, cell, SEED), Memory(), Random(SEED)
+    trials_shown = defaultdict[tuple[int, str], set[int]](set)  # by kind of step, since few trials may give feedback
+    for cursor, step in enumerate(plan.steps):
+        block, shown = cell.blocks[step.block], trials_shown[step.block, step.kind]
+        if step.block in plan.trials and len(shown | {block.progress_at(step)}) > most_trials:
+            continue
+        shown.add(block.progress_at(step))
+        moment = Moment(screens.study, cell, plan, cursor, memory)
+        yield from block.previews(moment)
+        if values := {asked.question.name: asked.question.simulated({}, rng) for asked in moment.asked}:
+            response = Response(value=values)
+        else:
+            response = block.read(moment, block.simulated_answer(moment, ()))
+        memory = replace(moment.after(response).memory, skipped=[])
 
 
-def _slide(screens: Screens, moment: Moment) -> Slide:
+def _slide(screens: Screens, moment: Moment, part: Hashable) -> Slide:
     block = moment.block
     label, *notes = block.slide(moment)
+    if block.show_if:
+        notes.insert(0, f"{condition_in_words(block)}.")
+    if block.round:
+        notes.insert(0, f"In the round with {spell_out(block.round)}.")
+    notes += [f"Right answer: {one.question.right_in_words}." for one in moment.asked if one.question.right]
+    quotes = (block.quotes, *(question.quotes for question in block.asks(moment.study)))
+    quoted = {plain_name(name) for own in quotes for names in own.values() for name in names}
+    if quoted.difference(block.columns_shown(moment.study)) & {*moment.study.recalled, BONUS}:
+        notes.append("The answers or scores that it quotes are examples.")
     if blank_s := block.blank_before_s(moment.step):
         notes.append(f"Blank for {blank_s:g} s first.")
     if wait_s := block.wait_before_answer_s(moment.step):
         notes.append(f"Can be answered after {wait_s:g} s.")
-    return Slide(label, " ".join(filter(None, notes)), partial(screens.step, moment))
+    return Slide(label, " ".join(filter(None, notes)), partial(screens.step, moment), part)

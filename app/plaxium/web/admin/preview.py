@@ -1,6 +1,7 @@
 """Any screen of a study, or of a run as it was launched, one at a time or all in a file. Nothing is stored."""
 
 from functools import partial
+from io import BytesIO
 from pathlib import PurePath
 
 from flask import Blueprint, abort, render_template, request, send_file, url_for
@@ -11,15 +12,18 @@ from plaxium.runs.run import find_run, registered_prediction, study_as_launched
 from plaxium.server.jobs import await_job
 from plaxium.study.pictures import MEDIA_TYPES
 from plaxium.study.summary import summarise_design
+from plaxium.study.tables import TrialTable
 from plaxium.web.admin.context import current_db
 from plaxium.web.assets import Asset
 from plaxium.web.participant.rendering import Screens
-from plaxium.web.printout import PREVIEW_TEMPLATES, printout
+from plaxium.web.printout import PREVIEW_TEMPLATES, TRIALS_PRINTED, printout
 from plaxium.web.storyboard import cell_slides, shared_slides
+from plaxium_model import Progress
 
 pages = Blueprint("preview", __name__)
 
-FEW_SCREENS, SMALL_PICTURES_BYTES = 1000, 2_000_000
+TRIALS_PREVIEWED = 50  # of each block
+FEW_SCREENS, FEW_ROWS, SMALL_PICTURES_BYTES = 1000, 1000, 2_000_000
 
 
 @pages.get("/runs/<name>/study")
@@ -28,6 +32,17 @@ def run_tab(name: str) -> str:
     with current_db().read() as connection:
         summary = summarise_design(run.study, registered_prediction(connection, run))
     return render_template("admin/studies/run_tab.html", run=run, summary=summary)
+
+
+@pages.get("/runs/<name>/study/tables/<int:number>")
+def table(name: str, number: int) -> ResponseReturnValue:
+    frozen = dict(enumerate(find_run(current_db(), name).study.tables.values(), 1)).get(number) or abort(404)
+    content = await_job(current_db(), "Writing the table", partial(_as_file, frozen), len(frozen.rows) < FEW_ROWS)
+    return send_file(content, as_attachment=True, download_name=frozen.file_name)
+
+
+def _as_file(frozen: TrialTable, _: Progress) -> BytesIO:
+    return BytesIO(frozen.as_file())
 
 
 @pages.get("/<any(studies, runs):kind>/<name>/preview")
@@ -39,7 +54,7 @@ def screen(kind: str, name: str) -> str:
         screens = Screens(study, lambda stored: url_for("preview.picture", name=name, stored=stored))
         back = url_for("study_editor.show", name=name)
     cell = _number("cell", len(screens.study.cells))
-    slides = [*cell_slides(screens, screens.study.cells[cell - 1]), *shared_slides(screens)]
+    slides = [*cell_slides(screens, screens.study.cells[cell - 1], TRIALS_PREVIEWED), *shared_slides(screens)]
     number = _number("screen", len(slides))
     slide = slides[number - 1]
     return PREVIEW_TEMPLATES.get_template("preview.html").render(
@@ -57,7 +72,8 @@ def picture(name: str, stored: str) -> ResponseReturnValue:
 def all_screens(kind: str, name: str) -> ResponseReturnValue:
     loaded = study_as_launched(current_db(), name) if kind == "runs" else load_choice(current_db(), name)
     study = loaded.study
-    screens = len(study.cells) * len(cell_slides(Screens(study), study.cells[0]))
+    screens = len(study.cells) * len(cell_slides(Screens(study), study.cells[0], TRIALS_PRINTED))
+    screens += sum(len(table.rows) for table in study.tables.values()) // 10
     is_small = screens < FEW_SCREENS and sum(map(len, loaded.pictures.values())) < SMALL_PICTURES_BYTES
     file = await_job(current_db(), f"Drawing the screens of {name}", partial(printout, loaded), is_small)
     return send_file(file, "text/html", as_attachment=True, download_name=f"{name}-screens.html")

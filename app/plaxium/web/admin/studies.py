@@ -11,14 +11,15 @@ from flask.typing import ResponseReturnValue
 
 from plaxium import folders
 from plaxium.data.progress import counted
-from plaxium.drafts import create_draft, delete_draft, draft_titles, files_of, shipped_titles
+from plaxium.drafts import create_draft, delete_draft, draft_titles, files_of, load_choice, shipped_titles
 from plaxium.errors import Refused
 from plaxium.server.jobs import await_job
 from plaxium.study.copying import copy_study
-from plaxium.study.files import with_plain_spaces
+from plaxium.study.files import comparable, with_plain_spaces, without_folder
 from plaxium.study.pictures import prepared
 from plaxium.study.problems import StudyError
 from plaxium.study.source import MAX_TEXT_BYTES, decoded
+from plaxium.study.tables import MAX_TABLE_BYTES, TABLE_SUFFIXES
 from plaxium.web.admin.context import allow_uploads, current_db
 from plaxium_model import Progress
 
@@ -39,7 +40,7 @@ def uploaded_files() -> tuple[dict[str, bytes], list[str]]:
     """Those that are sound, by name, and what is wrong with the others."""
     uploads = [(upload.filename, upload.read()) for upload in request.files.getlist("files") if upload.filename]
     is_small = sum(len(content) for _, content in uploads) < SMALL_UPLOAD_BYTES
-    return await_job(current_db(), "Preparing the pictures", partial(_prepared_files, uploads), is_small)
+    return await_job(current_db(), "Preparing the files", partial(_prepared_files, uploads), is_small)
 
 
 def _prepared_files(uploads: list[tuple[str, bytes]], progress: Progress) -> tuple[dict[str, bytes], list[str]]:
@@ -51,6 +52,11 @@ def _prepared_files(uploads: list[tuple[str, bytes]], progress: Progress) -> tup
                 raise StudyError([f'{name!r:.60}: rename it with up to {MAX_NAME_LENGTH} characters, and no % or ".'])
             if name.lower().endswith(".toml"):
                 decoded(name, content)
+            elif name.lower().endswith(TABLE_SUFFIXES):
+                if len(content) > MAX_TABLE_BYTES:
+                    raise StudyError([f"{name}: a table can be at most {MAX_TABLE_BYTES // 1_000_000} MB."])
+            elif name.lower().endswith((".xls", ".xlsm", ".ods", ".numbers")):
+                raise StudyError([f'{name}: save the table as "CSV UTF-8" or "Excel Workbook (.xlsx)".'])
             else:
                 content = prepared(name, content)
             files[name] = content
@@ -72,7 +78,7 @@ def copy() -> ResponseReturnValue:
     db, source, name = current_db(), request.form.get("source", ""), _typed_name()
     try:
         copied = copy_study(f"{source}.toml", files_of(db, source))
-        create_draft(db, name, copied.text, copied.pictures)
+        create_draft(db, name, copied.text, {without_folder(file): content for file, content in copied.files.items()})
     except Refused as refusal:
         return _index(str(refusal)), 400
     return redirect(url_for("study_editor.show", name=name), 303)
@@ -100,9 +106,11 @@ def download(name: str) -> ResponseReturnValue:
     db, file_name = current_db(), f"{name}.toml"
     own = files_of(db, name)
     if name in draft_titles(db):
-        files = {file: own.read_exact(file) or b"" for file in own.names_in("")}
+        paths = _paths_used(name)
+        files = {paths.get(comparable(file), file): own.read_exact(file) or b"" for file in own.names_in("")}
     else:
-        files = {file_name: copy_study(file_name, own).text.encode()}
+        copied = copy_study(file_name, own)
+        files = {file_name: copied.text.encode(), **copied.files}
     if len(files) == 1:
         return send_file(BytesIO(files[file_name]), "application/toml", as_attachment=True, download_name=file_name)
     packed = BytesIO()
@@ -111,6 +119,16 @@ def download(name: str) -> ResponseReturnValue:
             archive.writestr(f"{name}/{file}", content)
     packed.seek(0)
     return send_file(packed, "application/zip", as_attachment=True, download_name=f"{name}.zip")
+
+
+def _paths_used(draft: str) -> dict[str, str]:
+    """Of the files that its text puts in a folder, by their comparable names in the draft."""
+    try:
+        study = load_choice(current_db(), draft).study
+    except StudyError:
+        return {}
+    paths = (PureWindowsPath(name) for name in (*study.pictures, *study.tables))
+    return {comparable(p.name): p.as_posix() for p in paths if p.parent.name and not p.anchor and ".." not in p.parts}
 
 
 @pages.post("/studies/<name>/delete")

@@ -1,11 +1,12 @@
-"""A study's own page: its text, its pictures, and its errors or its design. Only a draft can be changed."""
+"""A study's own page: its text, its files, and its errors or its design. Only a draft can be changed."""
 
 import re
 from difflib import unified_diff
+from io import BytesIO
 from itertools import islice
 from pathlib import PurePath
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from plaxium import drafts
@@ -17,6 +18,7 @@ from plaxium.study.pictures import MEDIA_TYPES
 from plaxium.study.problems import StudyError
 from plaxium.study.source import decoded
 from plaxium.study.summary import DesignSummary, check_design
+from plaxium.study.tables import MAX_TABLE_BYTES, TABLE_SUFFIXES
 from plaxium.web.admin.context import current_db
 from plaxium.web.admin.studies import MAX_UPLOAD_BYTES, allow_study_uploads, uploaded_files
 from plaxium.web.assets import Asset
@@ -73,6 +75,8 @@ def save(name: str) -> ResponseReturnValue:
 @pages.get("/studies/<name>/files/<file>")
 def own_file(name: str, file: str) -> ResponseReturnValue:
     content = files_of(current_db(), name).read(file) or abort(404)
+    if file.lower().endswith(TABLE_SUFFIXES):
+        return send_file(BytesIO(content), as_attachment=True, download_name=file)
     return Asset(content, MEDIA_TYPES.get(PurePath(file).suffix.lower(), "text/plain")).response(
         "private, max-age=3600"
     )
@@ -116,6 +120,8 @@ def _editor(name: str, text: str, version: str, error: str = "", changes: str = 
         problems=[(problem, line and line[1]) for problem, line in zip(problems, lines, strict=True)],
         files=files,
         suffixes=MEDIA_TYPES,
+        table_suffixes=TABLE_SUFFIXES,
+        table_bytes=MAX_TABLE_BYTES,
         most={"each_bytes": MAX_FILE_BYTES, "all_bytes": MAX_UPLOAD_BYTES, "files": drafts.MAX_FILES},
     )
 
