@@ -86,8 +86,8 @@ class BrowserParticipant:
             for name, value in right_answers(self.db, urlsplit(page.url).path).items():
                 page.check(f"[name={name}][value='{value}']", force=True)
         if step == "survey":
-            for field in page.locator("select[required]").all():
-                field.select_option(index=1)
+            for option in page.locator(":nth-child(1 of label) > [type=radio][required]").all():
+                option.check(force=True)
         if step in ("rating", "trial"):
             self._rate()
         else:
