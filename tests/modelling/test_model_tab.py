@@ -3,14 +3,15 @@ import json
 import pytest
 
 from plaxium.study.files import shipped_studies
+from plaxium.study.loading import load_study
 from tests.modelling.reading import REDRAW, numbers_after, series, slider
 from tests.reading import words
 
 SLIDERS, REGISTERED = "At the sliders' values", "Registered (dotted)"
 
 
-@pytest.mark.parametrize("study", shipped_studies())
-def test_every_shipped_study_opens_at_its_registered_prediction(researcher, simulated, study):
+@pytest.mark.parametrize("study", [name for name in shipped_studies() if load_study(name).study.modelled_tasks])
+def test_every_shipped_study_with_a_model_opens_at_its_registered_prediction(researcher, simulated, study):
     page = researcher.get(simulated(study, per_cell=2))
     assert numbers_after(SLIDERS, page) == numbers_after(REGISTERED, page)
     lines = [(chart, name) for chart in series(page) for name in chart if name.endswith(", model")]

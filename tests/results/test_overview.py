@@ -10,10 +10,12 @@ from plaxium.analysis.report import run_report
 from plaxium.errors import Refused
 from plaxium.runs.run import find_run
 from plaxium.study.files import shipped_studies
+from plaxium.study.loading import load_study
 from tests.people import Participant
 from tests.reading import charts, poll_address, words
 from tests.results.studies import rate, write_study
 
+MODELLED = [name for name in shipped_studies() if load_study(name).study.modelled_tasks]
 OVERVIEW, STATISTICS = "/admin/runs/run", "/admin/runs/run/statistics"
 
 
@@ -157,8 +159,8 @@ def test_published_means_stand_only_beside_the_published_design(
     assert ("Hayes" in researcher.get(OVERVIEW).text) == bool(published)
 
 
-@pytest.mark.parametrize("name", shipped_studies())
-def test_every_shipped_study_has_results(name, launch, add_noisy, analyze, researcher, db):
+@pytest.mark.parametrize("name", MODELLED)
+def test_every_shipped_study_with_a_model_has_results(name, launch, add_noisy, analyze, researcher, db):
     launch(name)
     add_noisy(5)
     result, study = analyze(), find_run(db, "run").study
@@ -168,6 +170,14 @@ def test_every_shipped_study_has_results(name, launch, add_noisy, analyze, resea
     for name, task in study.tasks.items():
         assert task.model_note in page
         assert f"RMSE {result['fit_by_task'][name]['rmse']:.3f}" in page
+
+
+@pytest.mark.parametrize("name", [name for name in shipped_studies() if name not in MODELLED])
+def test_every_other_shipped_study_has_charts_and_a_test_of_each_factor(name, plaxium, analyze, researcher):
+    plaxium("simulate", name, "--name", "run", "--per-cell", 5)
+    result, study = analyze(), load_study(name).study
+    assert {effect["term"] for effect in result["effects"]} >= {*study.factors, *study.within_factors}, result["notes"]
+    assert charts(researcher.get(OVERVIEW).text)
 
 
 def test_a_researchers_text_stays_text(tmp_path, launch, add_noisy, researcher, db):
