@@ -28,7 +28,7 @@ def publish(prolific, plaxium):
 
 
 def test_what_was_promised_is_paid_exactly_and_once_also_to_the_excluded(publish, earn, prolific, plaxium, researcher):
-    assert all("up to £1.20 a person, and £2.40 for 2" in said for said in publish("--exclude-if", "points < 2"))
+    assert all("up to £1.20 a person, and £2.40 for 2" in said for said in publish("--exclude-if", "stake < 2"))
     # As floats, 0.145 is below 14.5 cents, and 7 × 0.145 is below 101.5.
     for name, stake, promised in [("a", 1, "0.15"), ("b", -3, "0.00"), ("c", 7, "1.02"), ("d", 10, "1.20")]:
         assert f"You have earned £{promised}." in earn(name, str(stake)).page.html

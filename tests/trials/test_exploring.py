@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from plaxium.runs.run import find_run, registered_prediction
 from tests.participants.stored import stored_answers
 from tests.people import visit_at
 
@@ -120,3 +121,10 @@ def test_it_works_by_keyboard_on_a_narrow_phone(write, launch, server, new_page)
         for key in ["Tab"] * tabs + ["Enter"]:
             page.keyboard.press(key)
     expect(page.get_by_text("You tested 2.")).to_be_visible()
+
+
+def test_bots_get_through_and_the_run_has_no_prediction(write, launch, server, plaxium, db):
+    launch(write(STUDY))
+    assert "2 finished" in plaxium("bots", "run", "-n", 2, "--url", server, "--pace", 0).stdout
+    with db.read() as connection:
+        assert not any(registered_prediction(connection, find_run(db, "run")))

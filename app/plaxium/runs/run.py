@@ -1,6 +1,5 @@
 """A run, and what its launch fixed: its settings, its study and its pictures."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -114,11 +113,6 @@ class Run:
     @property
     def places_wanted(self) -> int:
         return self.per_cell * len(self.study.cells)
-
-    def is_declared(self, reason: str | None) -> bool:
-        """Whether this reason for an exclusion is one that its rules give, and so holds nothing that was typed."""
-        rules = "|".join(map(re.escape, [*self.settings.exclude, *self.study.exclude_if]))
-        return bool(rules and re.fullmatch(f"{DECLARED_RULE}: (?:{rules})(?:, (?:{rules}))*", reason or ""))
 
     def link(self, base_url: str) -> str:
         return f"{base_url}/s/{self.name}{self.recruiter.link_query}"

@@ -105,11 +105,20 @@ class Earlier:
                 ranges = [score.ranges(block.name, question) for question in forms]
                 ends = [end for parts in ranges for pair in parts.values() for end in pair]
                 lowest, highest = min([lowest, *ends]), max([highest, *ends])
-                times += max(map(len, ranges), default=0) * (block.progress_weight if block.is_task else 1)
+                times += max(map(len, ranges), default=0) * self._times_counted(score, block, written, ranges)
         if score.count in ("sum", "right"):
             times = min(times, score.last or times)
             lowest, highest = min(0, lowest * times), max(0, highest * times)
         return Scale.model_construct(min=lowest, max=highest, step=int(score.count == "right"))
+
+    def _times_counted(self, score: Score, block: Block, question: Question, ranges: Sequence[object]) -> int:
+        """For one person, at most. Only a few rows may have a right answer, as with checks hidden among trials."""
+        most = block.progress_weight if block.is_task else 1
+        if all(ranges) or not any(ranges) or (block.deals_hands and block.repeats_trials):
+            return most
+        trials = block.trials(self._materials)
+        rows = sum(bool(score.ranges(block.name, question.form_for(trial.row))) for trial in trials)
+        return min(rows, most) if block.deals_hands else rows * most // len(trials)
 
 
 def forms_of(question: Question, block: Block, materials: Materials) -> list[Question]:

@@ -173,7 +173,9 @@ class Bonus(Section):
         return cents if self.most is None else min(cents, int(100 * self.most))
 
     def cents(self, scores: Mapping[str, Score], memory: "Memory") -> int:
-        return self.cents_for(scores[self.score].exact(memory.tallies.get(self.score, [])))
+        """An item that was left blank earns nothing, and takes away nothing that was earned."""
+        tally = [[total, answers, 0] for total, answers, _ in memory.tallies.get(self.score, [])]
+        return self.cents_for(scores[self.score].exact(tally))
 
 
 @dataclass(frozen=True)
