@@ -6,6 +6,7 @@ from zipfile import ZipFile
 
 import pytest
 
+from plaxium.study.loading import load_study
 from tests.reading import rows_of
 
 
@@ -174,3 +175,150 @@ def test_a_wide_file_past_excels_limit_is_refused(write, launch, plaxium, bundle
     launch(write(block % questions, rows_csv="item\n" + "".join(f"i{n}\n" for n in range(819))))
     refusal = plaxium("export", "run", "--format", "wide", fails=True)
     assert (refusal.stdout, "16,388 columns" in refusal.stderr, "Use the long" in refusal.stderr) == ("", True, True)
+
+
+ABOUT_YOU = """
+[scores.calm]
+of = "rested"
+
+[scores.seniority]
+of = "age"
+
+[[blocks]]
+kind = "survey"
+questions = [
+  { name = "age", text = "Age", answer = "number" },
+  { name = "rested", text = "Rested?", answer = "scale", min = 1, max = 5 },
+  { name = "hand", text = "Hand", answer = "choice", options = ["Left", "Right"] },
+]
+
+[[blocks]]
+kind = "screen_out"
+show_if = "age < 18"
+"""
+
+
+def test_a_survey_alone_exports_and_says_why_it_has_no_long_file(write, launch, arrive, export, plaxium, researcher):
+    launch(write(ABOUT_YOU))
+    arrive().post(age="30", rested="4", hand="Left")
+    assert after("flags", export("wide")[0]) == {
+        "age": "30",
+        "rested": "4",
+        "hand": "Left",
+        "calm": "4.0",
+        "seniority": "30.0",
+    }
+    assert "only survey questions" in plaxium("export", "run", fails=True).stderr
+    assert "only survey questions" in researcher.get("/admin/runs/run/export").text
+
+
+def test_a_bundle_gives_away_no_rare_answer_through_a_score_or_a_rule(write, launch, arrive, bundle):
+    launch(write(ABOUT_YOU, top='exclude_if = "age > 90"'))
+    for age, rested in [(31, 1), (32, 2), (33, 3), (17, 4), (97, 5)]:
+        arrive().post(age=str(age), rested=str(rested), hand="Left")
+    files = bundle()
+    rows = sorted(rows_of(files["data/participants.csv"]), key=lambda row: row["rested"])
+    assert [(row["age"], row["seniority"], row["calm"], row["excluded"]) for row in rows] == [
+        *(("30 to 34", "30 to under 35", f"{n}.0", "") for n in (1, 2, 3)),
+        ("", "", "4.0", ""),
+        ("", "", "5.0", "Rule declared at launch"),
+    ]
+    assert {row["stage"]: row["all"] for row in rows_of(files["participant-flow.csv"])}["Screened out"] == "1"
+    assert "data/long.csv" not in files
+    assert b"There is no long file" in files["README.md"]
+
+
+TYPING = """
+[[blocks]]
+kind = "trials"
+table = "%s"
+shuffle = false
+questions = [{ name = "word", answer = "text", right = "{{item}}" }]
+
+[[blocks]]
+kind = "trials"
+name = "again"
+questions = [{ name = "same", answer = "choice", options = ["{{word}}", "other"] }]
+"""
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.xlsx"])
+def test_a_bundle_withholds_typed_trials_describes_every_column_and_loads_again(
+    name, write, launch, arrive, bundle, tmp_path
+):
+    table = 'item;Words\ncat;"=1+1; ""x""\nmore"\n007;-é\n'
+    launch(path := write(TYPING % name, **{name.replace(".", "_"): table}))
+    arrive().post(word="cat").post(word="I am Ada").post(same="I am Ada")
+    files = bundle()
+    assert [name for name, content in files.items() if b"I am Ada" in content] == []
+    assert [row["word_correct"] for row in rows_of(files["data/long.csv"])] == ["1", "0", ""]
+    assert {"column": "word", "what": "withheld, as typed text", "people": "1"} in rows_of(files["withheld.csv"])
+    described = {(row["file"], row["column"]) for row in rows_of(files["codebook.csv"]) if row["meaning"]}
+    assert described == {(data, own) for data in files if data.startswith("data/") for own in rows_of(files[data])[0]}
+
+    (folder := tmp_path / "unpacked").mkdir()
+    for member in ("trial.toml", name):
+        (folder / member).write_bytes(files[f"study/{member}"])
+    assert load_study(str(folder / "trial.toml")).study.tables[name].rows == load_study(path).study.tables[name].rows
+    assert files[f"study/{name}"].startswith(b"PK") if name.endswith("xlsx") else b'" =1+1' in files[f"study/{name}"]
+
+
+PAIRS = """
+[factors]
+%s
+
+[[blocks]]
+kind = "trials"
+table = "pairs.csv"
+shuffle = false
+text = "{{first}} and {{second}}"
+questions = [{ min = 0, max = 10 }]
+"""
+BOTH_ORDERS = "first,second,list\nowl,crow,a\nowl,hen,a\ncrow,hen,a\nCrow,Owl,b\nhen,owl,b\nhen,crow,b\n"
+
+
+def rate(person, *ratings):
+    for rating in ratings:
+        person.post(rating=str(rating))
+
+
+def test_a_matrix_pools_both_orders_of_usable_people_and_feeds_the_model(
+    write, launch, arrive, plaxium, researcher, tmp_path
+):
+    launch(write(PAIRS % 'list = ["a", "b"]', pairs_csv=BOTH_ORDERS))
+    refusal = plaxium("export", "run", "--format", "matrix", fails=True).stderr
+    assert "no usable participant has yet rated owl and crow, nor 2 other pairs" in refusal
+    rate(arrive(), 9, 1, 2)
+    rate(arrive(), 8, 1, 4)
+    rate(arrive(), 0, 0)
+    plaxium("export", "run", "--format", "matrix", "-o", file := tmp_path / "birds.csv")
+    assert file.read_text("utf-8-sig").split() == [",owl,crow,hen", "owl,10,8.5,1", "crow,8.5,10,3", "hen,1,3,10"]
+    assert "/export/matrix" in researcher.get("/admin/runs/run/export").text
+    with researcher.get("/admin/runs/run/export/matrix") as download:
+        assert download.data == file.read_bytes()
+    printed = plaxium("generalize", "animals", "owl", "--similarity", file).stdout
+    crow, hen = (float(re.search(rf"{name}\s+([\d.]+)", printed)[1]) for name in ("crow", "hen"))
+    assert crow > hen
+
+
+def test_conditions_that_were_told_different_things_have_a_matrix_each(write, launch, arrive, plaxium):
+    told = '[[blocks]]\nkind = "page"\ntext.by_list = { a = "Think of size.", b = "Think of diet." }\n'
+    launch(write(PAIRS % f'list = ["a", "b"]\n{told}', pairs_csv=BOTH_ORDERS), per_cell=1)
+    for person in (arrive(), arrive()):
+        rating = 2 if "size" in person.page.html else 7
+        rate(person.post(), rating, rating, rating)
+    command = ("export", "run", "--format", "matrix")
+    assert "--matrix: pairs,list=a or pairs,list=b" in plaxium(*command, fails=True).stderr
+    assert plaxium(*command, "--matrix", "pairs,list=a").stdout.split()[1] == "owl,10,2,2"
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("first,second\nowl,crow\nowl,hen\n", "no row of the table has crow and hen."),
+        ("first,other,second \nowl,,owl\n", "A matrix needs ratings of pairs"),
+    ],
+)
+def test_a_matrix_is_refused_where_the_table_lacks_pairs(table, cause, write, launch, plaxium):
+    launch(write(PAIRS % "", pairs_csv=table))
+    assert cause in plaxium("export", "run", "--format", "matrix", fails=True).stderr

@@ -32,12 +32,13 @@ from plaxium.store.database import Database
 @click.option(
     "--keep", metavar="QUESTION", multiple=True, help="Leave a survey question's answers in a bundle as they are."
 )
+@click.option("--matrix", metavar="LABEL", default="", help="Which matrix, where tasks or conditions make several.")
 def export(
-    run: str, format_: str, output: Path | None, everyone: bool, recruiter_ids: bool, keep: tuple[str, ...]
+    run: str, format_: str, output: Path | None, everyone: bool, recruiter_ids: bool, keep: tuple[str, ...], matrix: str
 ) -> None:
     """Save the data of RUN. Long and wide files hold the participants whom the dashboard counts."""
     db = connect()
-    wanted = Export(find_run(db, run), format_, everyone, recruiter_ids, keep)
+    wanted = Export(find_run(db, run), format_, everyone, recruiter_ids, keep, matrix)
     if output is None and format_ == "bundle":
         output = Path(wanted.file_name)
     if output and str(output) != "-" and (output.is_file() or not output.exists()):

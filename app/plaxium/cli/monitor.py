@@ -9,7 +9,6 @@ from plaxium.cli.installation import connect
 from plaxium.cli.terminal import echo_json, echo_table, json_option
 from plaxium.data.monitoring import (
     FILTERS,
-    STATES,
     ParticipantRecord,
     Roster,
     RunProgress,
@@ -61,7 +60,7 @@ def _echo_progress(run: Run, progress: RunProgress) -> None:
         click.echo(f"{usable} ({progress.per_cell:,} a cell). Declined consent: {progress.declined:,}.")
     if progress.simulated:
         click.echo(f"Simulated participants, who are not people: {progress.simulated:,}.")
-    counts("Participants", STATES, [cell.states for cell in cells])
+    counts("Participants", progress.states, [cell.states for cell in cells])
     counts("Flag", {flag: flag for flag in progress.flags}, [cell.flags for cell in cells])
     if progress.screens_left:
         counts("Left at", {name: name for name in progress.screens_left}, [cell.left_at for cell in cells])
@@ -86,9 +85,7 @@ def _echo_roster(roster: Roster, as_json: bool) -> None:
 
 
 def _echo_record(record: ParticipantRecord) -> None:
-    echo_table(
-        ["ParticipantRecord", ""], [_printable(fact) for fact in record.facts.items() if fact[1] not in (None, "")]
-    )
+    echo_table(["Record", ""], [_printable(fact) for fact in record.facts.items() if fact[1] not in (None, "")])
     if record.consent_text:
         click.echo(f"\nThe consent text that they saw:\n{record.consent_text.strip()}")
     click.echo()

@@ -17,7 +17,7 @@ from plaxium.data.progress import counted, unreported
 from plaxium.data.records import Person, participant_ids, read_people, survey_question
 from plaxium.data.trials import TrialLayout, answer_cells, answer_columns
 from plaxium.runs.erasure import allowed_answer
-from plaxium.runs.run import Run
+from plaxium.runs.run import DECLARED_RULE, Run
 from plaxium.spreadsheet import plain_name
 from plaxium.store.database import Database
 from plaxium.store.shared_values import first_value, get_value
@@ -45,7 +45,7 @@ OWN_ID = "withheld, as the person's own ID"
 UNFIT = "withheld, as rare and not among the question's answers"
 RARE = "withheld, so that nobody is singled out"
 BANDED = "given as a range"
-REWORDED = "reworded as “By the researcher”"
+REWORDED = "reworded as “{}”"
 
 
 class Change(NamedTuple):
@@ -115,7 +115,9 @@ class Anonymity:
         # A score would give away the answers that it is made of.
         self._scores = list(dict.fromkeys(score for name in personal for score in _scores(study, name)))
         self._personal = [*(column for name in personal for column in _columns(study, name)), *self._scores]
-        self._branches = _branching_on(study, [*personal, *self._personal])
+        # The names under which a rule or a branch would give away what is withheld.
+        self._compared = set(map(plain_name, [*personal, *self._personal, *layout.typed]))
+        self._branches = _branching_on(study, self._compared)
         typed_in_trials = {q.name for block in layout.blocks for q in block.asks(study)} & layout.typed
         kinds = ["survey", *(layout.kinds if typed_in_trials else ())]
         self.ids = _shuffled_ids(db, run)
@@ -131,8 +133,8 @@ class Anonymity:
             self._changes.update((name, TYPED) for name in typed)
             if person.duration_s is not None:
                 member.given[DURATION] = int(person.duration_s)
-            if self._reason(person) != person.excluded:
-                self._changes["excluded", REWORDED] += 1
+            if (reason := self._reason(person)) != person.excluded:
+                self._changes["excluded", REWORDED.format(reason)] += 1
             stages[None if person.simulated else (stage_of(person), self._way(person))].append(member)
         for (name, given), members in unfit.items():
             self._keep_if_common(name, given, members)
@@ -163,8 +165,11 @@ class Anonymity:
         return replace(person, label=label, excluded=self._reason(person))
 
     def _reason(self, person: Person) -> str | None:
-        by_rule = self._run.settings.exclusion_for(person.flags.split())
-        return person.excluded if person.excluded in (None, by_rule) else "By the researcher"
+        study = self._run.study
+        broken = person.remembered.holding(study.exclude_if, study.scores)
+        if person.excluded is None or person.excluded != self._run.settings.exclusion_for(person.flags.split(), broken):
+            return person.excluded and "By the researcher"
+        return DECLARED_RULE if any(comparison(rule).name in self._compared for rule in broken) else person.excluded
 
     def _way(self, person: Person) -> frozenset[int]:
         """Which blocks somebody got shows in the data, so only those who went the same way can hide each other."""
@@ -230,9 +235,8 @@ class Anonymity:
 
 def _branching_on(study: Study, names: Collection[str]) -> list[set[int]]:
     """For each cell, the blocks whose `show_if` compares one of these."""
-    plain = set(map(plain_name, names))
     return [
-        {at for at, block in enumerate(cell.blocks) if any(comparison(text).name in plain for text in block.show_if)}
+        {at for at, block in enumerate(cell.blocks) if any(comparison(text).name in names for text in block.show_if)}
         for cell in study.cells
     ]
 

@@ -22,7 +22,7 @@ from plaxium.analysis.report import run_report
 from plaxium.data.anonymity import CROWD, LEFT_OUT, Anonymity, Change, stage_of
 from plaxium.data.columns import Sheet, Sheets
 from plaxium.data.progress import counted, stage
-from plaxium.data.records import read_people, screens_out
+from plaxium.data.records import cell_label, read_people, screens_out
 from plaxium.errors import Refused
 from plaxium.runs import audit
 from plaxium.runs.enrol import count_declines
@@ -86,7 +86,7 @@ def write_bundle(db: Database, run: Run, file: IO[bytes], keep: Collection[str],
     anonymity = Anonymity(db, run, keep, stage(progress, 0, 20))
     sheets, absent = _sheets(run, anonymity)
     with ZipFile(file, "w", ZIP_DEFLATED) as bundle:
-        flow, simulated = _add_data(bundle, db, anonymity, sheets, stage(progress, 20, 90))
+        flow, simulated = _add_data(bundle, db, run, anonymity, sheets, stage(progress, 20, 90))
         bundle.writestr("report.html", run_report(db, run))
         with db.read() as connection:
             _add_table(bundle, "participant-flow.csv", _flow(connection, run, flow))
@@ -144,11 +144,11 @@ def _saved(name: str, table: TrialTable) -> bytes:
 
 
 def _add_data(
-    bundle: ZipFile, db: Database, anonymity: Anonymity, sheets: dict[DataFile, Sheet], progress: Progress
-) -> tuple[Counter[tuple[str, int]], int]:
+    bundle: ZipFile, db: Database, run: Run, anonymity: Anonymity, sheets: dict[DataFile, Sheet], progress: Progress
+) -> tuple[Counter[tuple[str, str]], int]:
     """One pass writes every file and counts the flow, so that they agree even while the run goes on."""
     ids = anonymity.ids
-    flow, simulated = Counter[tuple[str, int]](), 0
+    flow, simulated = Counter[tuple[str, str]](), 0
     with ExitStack() as stack:
         files = {data: stack.enter_context(TemporaryFile()) for data in sheets}
         for data, sheet in sheets.items():
@@ -156,7 +156,7 @@ def _add_data(
         people = read_people(db, ids, {kind for sheet in sheets.values() for kind in sheet.kinds})
         for number, known in enumerate(counted(people, len(ids), progress), 1):
             person = anonymity.relabelled(known, f"P{number:0{len(str(len(ids)))}}")
-            flow[stage_of(person), person.cell] += 1
+            flow[stage_of(person), cell_label(run.study.cells[person.cell], person.order_unknown)] += 1
             simulated += person.simulated
             for data, sheet in sheets.items():
                 if person.usable or (data.has_everyone and person.status != "withdrawn"):
@@ -168,9 +168,9 @@ def _add_data(
     return flow, simulated
 
 
-def _flow(connection: Connection, run: Run, counts: Counter[tuple[str, int]]) -> Iterator[list[Any]]:
-    cells = range(len(run.study.cells))
-    yield ["stage", "all", *(cell.label for cell in run.study.cells)]
+def _flow(connection: Connection, run: Run, counts: Counter[tuple[str, str]]) -> Iterator[list[Any]]:
+    cells = dict.fromkeys([*(cell.label for cell in run.study.cells), *sorted(cell for _, cell in counts)])
+    yield ["stage", "all", *cells]
     unplaced = [None for _ in cells]
     if run.takes_participants:
         yield ["Declined consent", count_declines(connection, run), *unplaced]

@@ -14,6 +14,7 @@ from plaxium.runs.flags import FLAGS
 from plaxium.runs.run import Run
 from plaxium.spreadsheet import as_cell, write_header, write_rows
 from plaxium.study.schema import Study
+from plaxium.study.scoring import BONUS
 from plaxium.text import iso_time
 
 MAX_COLUMNS = 16_384  # Excel's limit
@@ -122,7 +123,8 @@ def survey_columns(study: Study, name: str) -> list[Column]:
     ]
 
 
-def score_columns(study: Study) -> list[Column]:
+def score_columns(run: Run) -> list[Column]:
+    study = run.study
     counts = {"mean": "the mean", "sum": "the sum", "right": "the number right", "share_right": "the share right"}
 
     def column(name: str) -> Column:
@@ -136,7 +138,12 @@ def score_columns(study: Study) -> list[Column]:
         meaning = f"{', '.join(filter(None, parts))}. For someone who did not finish, it is as far as they got."
         return Column(name, meaning, lambda person: person.scores(study)[name])
 
-    return list(map(column, study.scores))
+    def bonus(person: Person) -> str | None:
+        cents = person.remembered.bonus_cents
+        return None if cents is None else f"{cents / 100:.2f}"
+
+    earned = Column(BONUS, "The bonus that they earned, in pounds or dollars.", bonus, identifying=True)
+    return _hidden_if(run.is_blind, [*map(column, study.scores), *[earned] * bool(study.bonus)])
 
 
 @dataclass(frozen=True)
@@ -185,7 +192,7 @@ class Sheets:
             column
             for name in study.question_versions
             for column in _hidden_if(name in blinding.questions, survey_columns(study, name))
-        ] + _hidden_if(run.is_blind, score_columns(study))
+        ] + score_columns(run)
 
     def of(self, format_: str) -> Sheet:
         formats = {"long": self.long, "wide": self.wide, "participants": self.participants, "answers": self.answers}

@@ -1,5 +1,6 @@
 """Makes an export, for the dashboard and the command line alike."""
 
+import re
 from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
@@ -8,6 +9,7 @@ from sqlalchemy import func, select
 
 from plaxium.data.anonymity import Change, personal_questions
 from plaxium.data.columns import Sheets
+from plaxium.data.matrix import chosen_matrix, write_matrix
 from plaxium.data.progress import counted
 from plaxium.data.records import Blinding, participant_ids, read_people
 from plaxium.errors import Refused
@@ -23,6 +25,7 @@ FORMATS = {
     "wide": "One row a participant and one column an answer, for JASP, jamovi and SPSS.",
     "participants": "One row a participant: status, flags, exclusion, quiz attempts, times, survey answers and scores.",
     "answers": "Every stored answer, in order: pages, draws, quiz attempts, trials and feedback.",
+    "matrix": "The mean rating of each pair, as the square matrix of similarities that the taxonomy model reads.",
     "bundle": "A de-identified zip for a data repository: data, codebook, study, participant flow and report.",
 }
 # These are the ones that get averaged, so by default they hold just the people whom the dashboard counts.
@@ -47,6 +50,7 @@ class Export:
     everyone: bool = False
     recruiter_ids: bool = False
     keep: tuple[str, ...] = ()  # survey questions whose answers a bundle leaves as they are
+    matrix: str = ""  # its label, where the study has several
 
     def __post_init__(self) -> None:
         if self.format not in FORMATS:
@@ -55,6 +59,12 @@ class Export:
             raise Refused("A bundle is meant to be shared, so it never holds recruiter IDs.")
         if self.keep and self.format != "bundle":
             raise Refused("Only a bundle withholds answers, so only a bundle can be told to keep some.")
+        if self.format == "matrix" and (self.everyone or self.recruiter_ids):
+            raise Refused(
+                "A matrix holds the means of the usable participants, so nobody and no ID can be added to it."
+            )
+        if self.matrix and self.format != "matrix":
+            raise Refused("To choose a matrix, also give --format matrix.")
         personal = personal_questions(self.run.study)
         if unknown := [name for name in self.keep if name not in personal]:
             choices = ", ".join(personal) or "none"
@@ -64,11 +74,12 @@ class Export:
 
     @property
     def only_usable(self) -> bool:
-        return self.format in FOR_ANALYSIS and not self.everyone
+        return self.format in (*FOR_ANALYSIS, "matrix") and not self.everyone
 
     @property
     def file_name(self) -> str:
         marks = ["everyone"] * (self.everyone and self.format in FOR_ANALYSIS) + ["with-ids"] * self.recruiter_ids
+        marks += re.findall(r"\w+", self.matrix, re.ASCII)
         return "-".join([self.run.name, self.format, *marks]) + (".zip" if self.format == "bundle" else ".csv")
 
 
@@ -87,6 +98,8 @@ def write_export(db: Database, export: Export, file: IO[bytes], progress: Progre
         from plaxium.data.bundle import write_bundle
 
         changes = write_bundle(db, run, file, export.keep, progress)
+    elif export.format == "matrix":
+        write_matrix(db, run, chosen_matrix(run.study, export.matrix), file)
     else:
         sheet, blinding = Sheets(run, export.recruiter_ids).of(export.format), Blinding(run)
         sheet.begin(file)
@@ -101,6 +114,7 @@ def write_export(db: Database, export: Export, file: IO[bytes], progress: Progre
 def record_export(db: Database, export: Export) -> None:
     who = "usable participants" if export.only_usable else "everyone"
     extras = [*["with recruiter IDs"] * export.recruiter_ids, *(f"keeping {name}" for name in export.keep)]
+    extras += filter(None, [export.matrix])
     with db.write() as connection:
         audit.record(connection, "export", export.run.name, ", ".join([export.format, who, *extras]))
 

@@ -1,10 +1,9 @@
 """Participants with their stored answers, in a researcher's terms, and what a blind run hides of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from sqlalchemy import select
@@ -13,12 +12,14 @@ from plaxium.data.trials import TrialLayout, answer_cells, trial_heading
 from plaxium.runs.flags import Flag
 from plaxium.runs.outcome import Answered
 from plaxium.runs.run import DECLARED_RULE, Run
+from plaxium.spreadsheet import plain_name
 from plaxium.store.database import Database
 from plaxium.store.tables import identities, participants, responses_in
 from plaxium.store.tables import whole_answers as answers
+from plaxium.study.blocks import Block
 from plaxium.study.responses import Question
 from plaxium.study.schema import Cell, Probe, Study
-from plaxium.study.scoring import Memory
+from plaxium.study.scoring import Memory, comparison
 from plaxium.study.tables import TrialKey
 
 BATCH = 100
@@ -161,6 +162,10 @@ def probe_name(probe: Probe) -> str:
     return trial_heading(TrialKey(probe.task, probe.within, probe.item), probe.measure)
 
 
+def cell_label(cell: Cell, order_unknown: bool | None) -> str:
+    return ", ".join([*cell.levels.values(), "order not known"]) if order_unknown and cell.orders else cell.label
+
+
 def screens_out(study: Study) -> bool:
     return any(block.ends_as for block in study.distinct_blocks)
 
@@ -216,7 +221,7 @@ def survey_question(study: Study, person: Person, name: str) -> Question:
 def _lines(question: Question, given: Any) -> Iterator[tuple[str, Any, bool | None]]:
     """Each of its columns, with the cell and whether the whole answer was right."""
     if given == HIDDEN:
-        yield question.name, HIDDEN, None
+        yield from ((column, HIDDEN, None) for column in question.columns)
         return
     cells = answer_cells(question, given)
     correct = bool(cells[question.accuracy_name]) if question.right else None
@@ -227,14 +232,24 @@ class Blinding:
     """Hides nothing in a run that is not blind."""
 
     def __init__(self, run: Run) -> None:
-        self._run = run
+        self._run, study = run, run.study
         self.flags: tuple[Flag, ...] = ("identical_ratings",) if run.is_blind else ()
-        # Who is excluded has to be seen, and under such a rule it would show by cell who rated everything alike.
-        self.hides_cells = any(flag in run.settings.exclude for flag in self.flags)
-        self.questions = run.study.survey_questions.keys() - _opening_questions(run) if run.is_blind else set()
+        self._opening = _opening_questions(study) if run.is_blind else {}
+        self.questions = study.survey_questions.keys() - self._opening if run.is_blind else set()
+        # Who is excluded or screened out has to be seen, and so has the time that they took. By cell, those would
+        # show who rated everything alike, who scored badly, or who needed long to learn.
+        self.hides_cells = run.is_blind and (
+            any(flag in run.settings.exclude for flag in self.flags)
+            or _compares_others(study.exclude_if, self._opening.values())
+            or any(block.follows_answers or self.is_branch(block) for block in study.distinct_blocks)
+        )
 
-    def cell_label(self, number: int) -> str:
-        return HIDDEN if self.hides_cells else self._run.study.cells[number].label
+    def is_branch(self, block: Block) -> bool:
+        """Whether merely reaching it shows something that is hidden."""
+        return self._run.is_blind and _compares_others(block.show_if, self._opening.values())
+
+    def cell_label(self, number: int, order_unknown: bool | None) -> str:
+        return HIDDEN if self.hides_cells else cell_label(self._run.study.cells[number], order_unknown)
 
     def shown(self, flags: str) -> list[str]:
         return [flag for flag in flags.split() if flag not in self.flags]
@@ -247,22 +262,48 @@ class Blinding:
             person,
             flags=" ".join(self.shown(person.flags)),
             excluded=DECLARED_RULE if by_rule else person.excluded,
-            answers=[self._answer(answer) for answer in person.answers],
+            memory=None,
+            answers=list(self._answers(person)),
         )
 
-    def _answer(self, answer: Answer) -> Answer:
-        if answer.kind != "survey":
-            return answer._replace(rating=None)
-        return answer._replace(value={n: HIDDEN if n in self.questions else v for n, v in (answer.value or {}).items()})
+    def _answers(self, person: Person) -> Iterator[Answer]:
+        blocks = self._run.study.cells[person.cell].blocks
+        branches = {at for at, block in enumerate(blocks) if self.is_branch(block)}
+        with_trials = {answer.block for answer in person.trial_screens} - {None}
+        for answer in person.answers:
+            is_feedback = answer.probe is None and answer.block in with_trials  # People linger over a mistake.
+            if is_feedback or answer.block in branches:
+                continue
+            if answer.probe is not None:
+                hidden = answer._replace(rating=None, value=dict.fromkeys(responses_in(answer), HIDDEN), details=None)
+                can_run_out = answer.block is not None and blocks[answer.block].has_deadline  # which counts as wrong
+                yield hidden._replace(rt_ms=None, server_ms=None, answered_at=None) if can_run_out else hidden
+            elif answer.kind == "survey":
+                given = (answer.value or {}).items()
+                yield answer._replace(value={name: HIDDEN if name in self.questions else v for name, v in given})
+            else:
+                yield answer
 
 
-def _opening_questions(run: Run) -> set[str]:
-    """Those asked alike in every cell, before any evidence and before the cells part ways: they are not outcomes."""
-    names: set[str] = set()
-    side_by_side = zip(*(cell.blocks for cell in run.study.cells), strict=False)
-    for first, *others in takewhile(lambda blocks: not blocks[0].is_task, side_by_side):
-        if all(other.survey_questions and other.text == first.text for other in others):
-            names |= {q.name for q in first.survey_questions if len(run.study.question_versions[q.name]) == 1}
+def _opening_questions(study: Study) -> dict[str, Question]:
+    """Those asked alike in every cell, before any evidence and before the cells part ways: they are not outcomes.
+
+    One that is marked or scored is an outcome wherever it stands, and so is all of a survey that leads to nothing.
+    """
+    opening: dict[str, Question] = {}
+    scored = {name for score in study.scores.values() for name in (*score.of, *score.reverse)}
+    for first, *others in zip(*(cell.blocks for cell in study.cells), strict=False):
+        if first.is_task:
+            return opening
+        is_alike = all(other.survey_questions and other.text == first.text for other in others)
+        for q in first.survey_questions if is_alike and not _compares_others(first.show_if, opening.values()) else ():
+            if len(study.question_versions[q.name]) == 1 and not q.right and scored.isdisjoint([q.name, *q.columns]):
+                opening[q.name] = q
         if any(block != first for block in others):
-            break
-    return names
+            return opening
+    return opening if len({len(cell.blocks) for cell in study.cells}) > 1 else {}
+
+
+def _compares_others(comparisons: Sequence[str], questions: Iterable[Question]) -> bool:
+    names = (name for question in questions for name in (question.name, *question.columns))
+    return bool(comparisons) and not {comparison(text).name for text in comparisons} <= set(map(plain_name, names))

@@ -16,6 +16,7 @@ from plaxium.study.flow_checks import forms_of
 from plaxium.study.quoting import quoted_name
 from plaxium.study.responses import Question
 from plaxium.study.schema import Study
+from plaxium.study.scoring import BONUS
 from plaxium.study.tables import Trial, TrialKey
 
 Cells = dict[str, Any]  # by heading
@@ -54,7 +55,7 @@ def person_headings(study: Study) -> list[str]:
     """Those that the study itself gives to what is known of a person."""
     asked = (question for versions in study.question_versions.values() for question, _ in versions)
     survey = (name for question in asked for name in answer_columns(question) | question.detail_columns)
-    return [*study.factors, *study.cells[0].orders, *survey, *study.scores]
+    return [*study.factors, *study.cells[0].orders, *survey, *study.scores, *[BONUS] * bool(study.bonus)]
 
 
 def trial_heading(key: TrialKey, column: str = "rating", with_task: bool = False) -> str:

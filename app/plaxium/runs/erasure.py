@@ -197,11 +197,13 @@ def _identifiers(record: Found) -> list[str]:
 
 
 def withdraw(db: Database, visit: Visit) -> None:
-    """The recruiter ID stays, so that the person can still be paid and cannot start again."""
+    """The recruiter ID and any bonus stay, so that the person can still be paid and cannot start again."""
     still_in = (participants.c.id == visit.id, participants.c.status != "withdrawn")
-    blank = {"status": "withdrawn", "flags": "", "quiz_failures": 0} | dict.fromkeys(("ratings", "memory", "excluded"))
-    forget = update(participants).where(*still_in).values(blank)
+    blank = {"status": "withdrawn", "flags": "", "quiz_failures": 0} | dict.fromkeys(("ratings", "excluded"))
     with db.write() as connection:
+        memory = connection.scalar(select(participants.c.memory).where(*still_in).with_for_update())
+        owed = Memory(bonus_cents=Memory(**memory or {}).bonus_cents)
+        forget = update(participants).where(*still_in).values(blank | {"memory": owed.as_stored()})
         if label := connection.scalar(forget.returning(participants.c.label)):
             for table in (answers, survey_answers):
                 connection.execute(delete(table).where(table.c.participant_id == visit.id))

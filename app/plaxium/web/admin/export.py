@@ -8,6 +8,7 @@ from flask import Blueprint, Response, render_template, request
 
 from plaxium.data.anonymity import LEFT_OUT, Anonymity, Change, bundle_key, personal_questions
 from plaxium.data.export import FORMATS, Export, finished_export, headcount, record_export
+from plaxium.data.matrix import matrices_of
 from plaxium.runs.run import Run, find_run
 from plaxium.server.jobs import Result, await_job
 from plaxium.store.database import Database
@@ -30,17 +31,20 @@ def show(name: str) -> str:
         work = partial(_withheld, db, run)
         withheld = [LEFT_OUT, *_await_reading("Working out what the bundle withholds", work, is_small)]
     personal = [] if run.is_blind else personal_questions(run.study)
-    return render_template(
-        "admin/export.html", run=run, formats=FORMATS, count=count, withheld=withheld, personal=personal
-    )
+    values = {"count": count, "withheld": withheld, "personal": personal, "matrices": list(matrices_of(run.study))}
+    return render_template("admin/export.html", run=run, formats=FORMATS, has_trials=run.study.trial_numbers, **values)
 
 
 @pages.get("/runs/<name>/export/<format_>")
 def download(name: str, format_: str) -> Response:
     everyone, recruiter_ids = (request.args.get(option) == "1" for option in ("everyone", "recruiter_ids"))
     db = current_db()
-    export = Export(find_run(db, name), format_, everyone, recruiter_ids, tuple(request.args.getlist("keep")))
-    ratings = sum(headcount(db, export.run)) * len(export.run.study.probes)
+    keep, matrix = tuple(request.args.getlist("keep")), request.args.get("matrix", "")
+    export = Export(find_run(db, name), format_, everyone, recruiter_ids, keep, matrix)
+    study = export.run.study  # A large table takes its time to lay out, even for nobody.
+    ratings = max(sum(headcount(db, export.run)), 1) * max(
+        len(study.probes), len(study.trial_numbers), len(study.survey_questions)
+    )
     is_small = ratings < (FEW_RATINGS_TO_BUNDLE if format_ == "bundle" else FEW_RATINGS)
     file = _await_reading(f"Making {export.file_name}", partial(_file, db, export), is_small)
     record_export(db, export)
