@@ -1,9 +1,11 @@
 """Time and added memory of each export, and the time of an import, of a monitor's refresh and of an erasure.
 
     python benchmarks/exports.py [--study sodor-e2] [--participants 1000 10000]
+    python benchmarks/exports.py --large-table --participants 1000
 
 Every participant has an answer for every screen. Each export is downloaded from the dashboard in a fresh process, and
 its memory is the rise of that process's peak resident size. It needs Linux, and uses SQLite in a temporary folder.
+`--large-table` uses a made-up study in which each person gets 500 of a table's 10,000 rows.
 """
 
 import argparse
@@ -23,6 +25,7 @@ from plaxium.data.export import FORMATS
 from plaxium.runs.advance import add_answers, advance
 from plaxium.runs.enrol import enrol, new_completion_code, new_label, new_ticket
 from plaxium.runs.launch import NewRun, launch
+from plaxium.runs.outcome import Answered, summarise
 from plaxium.runs.places import recount
 from plaxium.runs.recruiter import Arrival
 from plaxium.runs.visit import find_visit
@@ -32,20 +35,41 @@ from plaxium.store.tables import identities, participants, plans, whole_answers
 from plaxium.study.loading import load_study
 
 LEAVE_EVERY = 10
+ORIGINALS = 20  # Their hands cover the large table.
+LARGE_STUDY = """
+title = "A large table"
+consent.text = "Made up."
+
+[[blocks]]
+kind = "trials"
+table = "large.csv"
+text = "{{premise}} So {{conclusion}}"
+factors = "distance"
+draw = 500
+questions = [{ min = 1, max = 7 }]
+"""
 
 
-def take_part(db, run):
+def large_study(folder):
+    rows = (f"i{n},Kind {n} has it.,kind {n + 1} has it.,{('near', 'far')[n % 2]}\n" for n in range(10_000))
+    (folder / "large.csv").write_text("item,premise,conclusion,distance\n" + "".join(rows))
+    (folder / "large.toml").write_text(LARGE_STUDY)
+    return str(folder / "large.toml")
+
+
+def take_part(db, run, rng):
     visit = find_visit(db, enrol(db, run, Arrival(), new_ticket()))
+    ratings = [rng.randint(1, 5) for _ in run.study.probes]
     while visit.status == "active":
-        fields = visit.moment.block.simulated_answer(visit.moment, [1] * len(run.study.probes))
+        fields = visit.moment.block.simulated_answer(visit.moment, ratings)
         visit = advance(db, visit, fields | {"turn": str(visit.turn), "rt_ms": "2345"})
 
 
 def fill(db, study, count):
-    """One participant of each cell goes through the study. The rest are copies with other ratings; some leave."""
+    """A few participants go through the study. The rest are copies of them with other ratings; some leave."""
     run, rng = launch(db, load_study(study), NewRun("run", count, "pilot")), random.Random(0)
-    for _ in run.study.cells:
-        take_part(db, run)
+    for _ in range(max(len(run.study.cells), ORIGINALS)):
+        take_part(db, run, rng)
     with db.write() as connection:
         people, given, planned = (
             [row._asdict() for row in connection.execute(select(table))]
@@ -55,20 +79,23 @@ def fill(db, study, count):
             like = who % len(people)
             person = people[like] | {"id": who, "label": new_label(), "token": None}
             person["completion_code"] = new_completion_code()
-            person["ratings"] = [rating and rng.randint(1, 5) for rating in person["ratings"]]
-            if rng.randrange(LEAVE_EVERY) == 0:
-                person |= {"status": "active", "cursor": rng.randrange(20), "seen_at": 1.0}
             theirs = [
-                row | {"participant_id": who, "rating": row["rating"] and person["ratings"][row["probe"]]}
+                row
+                | {"participant_id": who, "personal": row["kind"] == "survey"}
+                | {"value": row["value"] if row["rating"] is None else {"rating": rng.randint(1, 5)}}
                 for row in given
                 if row["participant_id"] == people[like]["id"]
             ]
+            trials = [Answered(row["probe"], row["value"]) for row in theirs if row["probe"] is not None]
+            person["ratings"] = summarise(run.study, person["cell"], trials).ratings
+            if rng.randrange(LEAVE_EVERY) == 0:
+                person |= {"status": "active", "cursor": rng.randrange(min(20, len(theirs) - 1)), "seen_at": 1.0}
             connection.execute(insert(participants), person)
             add_answers(connection, theirs)
             connection.execute(insert(plans), planned[like] | {"participant_id": who})
             identity = {"participant_id": who, "run_id": run.id, "recruiter_id": f"{who:024x}", "details": {}}
             connection.execute(insert(identities), identity)
-        for cell in range(len(people)):
+        for cell in range(len(run.study.cells)):
             recount(connection, run.id, cell)
 
 
@@ -100,18 +127,27 @@ def refresh(dashboard, _):
         assert dashboard.get(f"/admin/runs/run/participants/{part}").status_code == 200
 
 
+def record(dashboard, _):
+    assert dashboard.get("/admin/runs/run/participants/1").status_code == 200
+
+
 def erase(dashboard, _):
     dashboard.submit("/admin/erase", participant=f"{100:024x}", confirmed=1, record=100)
+
+
+def tasks_for(shipped_study):
+    """The dashboard imports only into a study that it knows by name."""
+    tasks = {f"export {format_}": (download, format_) for format_ in FORMATS if format_ != "matrix"}
+    tasks |= {"monitor refresh": (refresh,), "one record": (record,), "erase one": (erase,)}
+    return tasks | {f"import {name}": (upload, name, shipped_study) for name in ("long", "wide") if shipped_study}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--study", default="sodor-e2")
     parser.add_argument("--participants", type=int, nargs="+", default=[1_000, 10_000])
+    parser.add_argument("--large-table", action="store_true")
     options = parser.parse_args()
-    tasks = {f"export {format_}": (download, format_) for format_ in FORMATS}
-    tasks |= {"monitor refresh": (refresh,), "erase one": (erase,)}
-    tasks |= {f"import {format_}": (upload, format_, options.study) for format_ in ("long", "wide")}
     print(f"{'participants':>12}  {'task':20} {'seconds':>8} {'CPU s':>8} {'added MB':>9}")
     for count in options.participants:
         with (
@@ -119,9 +155,10 @@ def main():
             ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
         ):
             db = open_database(Settings(Path(folder)))
-            fill(db, options.study, count)
+            study = large_study(Path(folder)) if options.large_table else options.study
+            fill(db, study, count)
             db.engine.dispose()
-            for name, task in tasks.items():
+            for name, task in tasks_for(None if options.large_table else study).items():
                 seconds, cpu_s, added_mb = pool.submit(measure, Path(folder), *task).result()
                 print(f"{count:12,}  {name:20} {seconds:8.2f} {cpu_s:8.2f} {added_mb:9.0f}", flush=True)
 

@@ -115,6 +115,36 @@ def test_wide_columns_that_would_collide_are_named_for_their_task(write, launch,
     }
 
 
+SEVERAL_PARTS = """
+[[blocks]]
+kind = "%s"
+questions = [
+  { name = "pets", text = "Pets", answer = "multiple", options = ["Cat", "=Dog"], right = "Cat" },
+  { name = "best", text = "Best", answer = "ranking", options = ["Tea", "Milk"] },
+  { name = "mood", text = "Mood", answer = "grid", min = 1, max = 3, rows = { calm = "Calm", sad = "Sad" } },
+]
+"""
+PARTS_POSTED = {"pets:1": "1", "best:1": "2", "best:2": "1", "mood:calm": "3", "mood:sad": "1"}
+
+
+@pytest.mark.parametrize(("kind", "format"), [("trials", "long"), ("survey", "wide"), ("survey", "participants")])
+def test_an_answer_of_several_parts_has_a_column_for_each(kind, format, write, launch, arrive, export):
+    launch(write(SEVERAL_PARTS % kind))
+    arrive().post(**PARTS_POSTED)
+    [row] = export(format)
+    given = " ".join(f"{name}:{cell}" for name, cell in row.items() if name[:4] in ("pets", "best", "mood"))
+    assert given == "pets_cat:1 pets_dog:0 pets_correct:1 best_tea:2 best_milk:1 mood_calm:3 mood_sad:1"
+    assert [line["answer"] for line in export("answers")[1:]] == ["1", "0", "2", "1", "3", "1"]
+
+
+def test_a_bundle_withholds_a_rare_part_of_an_answer(write, launch, arrive, bundle):
+    launch(write(SEVERAL_PARTS.replace(', right = "Cat"', "") % "survey"))
+    for rare in [{"pets:2": "1"}, {}, {}, {}]:
+        arrive().post(**PARTS_POSTED | rare)
+    rows = rows_of(bundle()["data/wide.csv"])
+    assert {(row["pets_cat"], row["pets_dog"], row["mood_calm"]) for row in rows} == {("1", "", "3")}
+
+
 ROUNDS = """
 [counterbalance]
 frame = ["category", "property"]
@@ -239,6 +269,11 @@ questions = [{ name = "word", answer = "text", right = "{{item}}" }]
 kind = "trials"
 name = "again"
 questions = [{ name = "same", answer = "choice", options = ["{{word}}", "other"] }]
+
+[[blocks]]
+kind = "trials"
+name = "counting"
+questions = [{ name = "word", answer = "number" }]
 """
 
 
@@ -248,10 +283,11 @@ def test_a_bundle_withholds_typed_trials_describes_every_column_and_loads_again(
 ):
     table = 'item;Words\ncat;"=1+1; ""x""\nmore"\n007;-é\n'
     launch(path := write(TYPING % name, **{name.replace(".", "_"): table}))
-    arrive().post(word="cat").post(word="I am Ada").post(same="I am Ada")
+    arrive().post(word="cat").post(word="I am Ada").post(same="I am Ada").post(word="12")
     files = bundle()
     assert [name for name, content in files.items() if b"I am Ada" in content] == []
-    assert [row["word_correct"] for row in rows_of(files["data/long.csv"])] == ["1", "0", ""]
+    long = rows_of(files["data/long.csv"])
+    assert [(row["word"], row["word_correct"]) for row in long] == [("", "1"), ("", "0"), ("", ""), ("12", "")]
     assert {"column": "word", "what": "withheld, as typed text", "people": "1"} in rows_of(files["withheld.csv"])
     described = {(row["file"], row["column"]) for row in rows_of(files["codebook.csv"]) if row["meaning"]}
     assert described == {(data, own) for data in files if data.startswith("data/") for own in rows_of(files[data])[0]}

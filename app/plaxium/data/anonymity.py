@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from plaxium.data.progress import counted, unreported
 from plaxium.data.records import Person, participant_ids, read_people, survey_question
-from plaxium.data.trials import TrialLayout, answer_cells, answer_columns
+from plaxium.data.trials import TrialLayout, answer_cells, answer_columns, can_hold_text
 from plaxium.runs.erasure import allowed_answer
 from plaxium.runs.run import DECLARED_RULE, Run
 from plaxium.spreadsheet import plain_name
@@ -118,8 +118,8 @@ class Anonymity:
         # The names under which a rule or a branch would give away what is withheld.
         self._compared = set(map(plain_name, [*personal, *self._personal, *layout.typed]))
         self._branches = _branching_on(study, self._compared)
-        typed_in_trials = {q.name for block in layout.blocks for q in block.asks(study)} & layout.typed
-        kinds = ["survey", *(layout.kinds if typed_in_trials else ())]
+        has_text = any(can_hold_text(q, layout.typed) for block in layout.blocks for q in block.asks(study))
+        kinds = ["survey", *(layout.kinds if has_text else ())]
         self.ids = _shuffled_ids(db, run)
         # Others know who finished, so only people at the same stage can hide each other. Simulated ones hide nobody.
         stages, unfit = defaultdict(list), defaultdict(list)
@@ -129,8 +129,7 @@ class Anonymity:
             member = self._members[person.id] = _Member({})
             for name, given in self._take_answers(person, member):
                 unfit[name, str(given)].append(member)
-            typed = {name for one in person.answered for name in typed_in_trials if one.responses.get(name) is not None}
-            self._changes.update((name, TYPED) for name in typed)
+            self._changes.update((name, TYPED) for name in _typed_in_trials(layout, person))
             if person.duration_s is not None:
                 member.given[DURATION] = int(person.duration_s)
             if (reason := self._reason(person)) != person.excluded:
@@ -231,6 +230,15 @@ class Anonymity:
         yield from ((name, _exactly) for name in numeric)
         # Never exact: a recruiter's clock differs from ours by a few seconds, and would still match it.
         yield from ((DURATION, partial(_band, width, True)) for width in DURATION_WIDTHS)
+
+
+def _typed_in_trials(layout: TrialLayout, person: Person) -> set[str]:
+    return {
+        name
+        for screen in person.answered
+        for name, given in screen.responses.items()
+        if given is not None and can_hold_text(layout.questions_of(person.cell, screen.trial)[name], layout.typed)
+    }
 
 
 def _branching_on(study: Study, names: Collection[str]) -> list[set[int]]:

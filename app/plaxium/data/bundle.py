@@ -116,7 +116,7 @@ def write_bundle(db: Database, run: Run, file: IO[bytes], keep: Collection[str],
 
 def _sheets(run: Run, anonymity: Anonymity) -> tuple[dict[DataFile, Sheet], str]:
     """The files that this study can have, and why it has no others."""
-    formats, shown, sheets, absent = Sheets(run), anonymity.shown, {}, {}
+    formats, shown, sheets, absent = Sheets(run, withholds_text=True), anonymity.shown, {}, {}
     for data in DATA_FILES:
         try:
             sheets[data] = formats.of(data.format).de_identified(shown)

@@ -182,9 +182,9 @@ class Sheet:
 class Sheets:
     """A run's formats. Each raises Refused where the study cannot have it."""
 
-    def __init__(self, run: Run, recruiter_ids: bool = False) -> None:
+    def __init__(self, run: Run, recruiter_ids: bool = False, withholds_text: bool = False) -> None:
         study, blinding = run.study, Blinding(run)
-        self._study, self._layout = study, TrialLayout(study)
+        self._study, self._layout = study, TrialLayout(study, withholds_text)
         self._who = [*who_columns(run), *[RECRUITER_ID] * recruiter_ids]
         self._placed = [*self._who, *_hidden_if(blinding.hides_cells, factor_columns(study)), *STANDING]
         # Which questions somebody was asked can show their cell, or an answer that led to them.

@@ -26,7 +26,7 @@ RT_MS = "Milliseconds from showing the screen to the answer, timed by the browse
 class Heading(NamedTuple):
     name: str
     meaning: str
-    is_typed: bool = False  # it can hold free text
+    is_typed: bool = False  # it holds nothing but free text
 
 
 def answer_columns(question: Question) -> dict[str, str]:
@@ -42,13 +42,18 @@ def answer_cells(question: Question, value: Any) -> Cells:
 
 
 def typed_questions(study: Study) -> set[str]:
-    """The names of those that take free text, and of those whose options can quote some."""
-    asked, typed = [question for block in study.distinct_blocks for question in block.asks(study)], set[str]()
-    for question in asked:
-        quoted = {name for key, names in question.quotes.items() if key not in ("text", "right") for name in names}
-        if question.is_typed or not set(map(plain_name, quoted)).isdisjoint(map(plain_name, typed)):
-            typed.add(question.name)
+    """The names, as `plain_name` writes them, of those whose answers can be free text."""
+    typed = set[str]()
+    for question in (question for block in study.distinct_blocks for question in block.asks(study)):
+        if can_hold_text(question, typed):
+            typed.add(plain_name(question.name))
     return typed
+
+
+def can_hold_text(question: Question, typed: Collection[str]) -> bool:
+    """It takes free text, or its options can quote that of these questions."""
+    quoted = (name for key, names in question.quotes.items() if key not in ("text", "right") for name in names)
+    return question.is_typed or any(plain_name(name) in typed for name in quoted)
 
 
 def person_headings(study: Study) -> list[str]:
@@ -88,8 +93,8 @@ class _Shown(NamedTuple):
 
 
 class TrialLayout:
-    def __init__(self, study: Study) -> None:
-        self.study = study
+    def __init__(self, study: Study, withholds_text: bool = False) -> None:
+        self.study, self._withholds_text = study, withholds_text
         self.blocks = [block for block in study.distinct_blocks if block.trials(study)]
         self.typed = typed_questions(study)
         # Bounded, since 64 cells can each have a table of 10,000 rows.
@@ -99,6 +104,15 @@ class TrialLayout:
     def kinds(self) -> tuple[str, ...]:
         """Of the stored answers that are trials."""
         return tuple({block.step_kind for block in self.blocks})
+
+    def _disclosed(self, question: Question, cells: Cells) -> Cells:
+        """Leaving out columns is not enough, since one task can type where another rates under the same name."""
+        if self._withholds_text and can_hold_text(question, self.typed):
+            return {name: cell for name, cell in cells.items() if name == question.accuracy_name}
+        return cells
+
+    def _is_text(self, question: Question, column: str) -> bool:
+        return column != question.accuracy_name and can_hold_text(question, self.typed)
 
     # Long.
 
@@ -119,7 +133,7 @@ class TrialLayout:
             for _, responses, rt_ms, details in trial:
                 row[timings.get(next(iter(responses), ""), "rt_ms")] = rt_ms
                 for name, value in responses.items():
-                    row |= answer_cells(questions[name], value)
+                    row |= self._disclosed(questions[name], answer_cells(questions[name], value))
                 if details:
                     row |= details
             yield row
@@ -194,7 +208,7 @@ class TrialLayout:
         return trial.position is not None and trial.task in self.study.modelled_tasks
 
     def _question_headings(self) -> Iterator[Heading]:
-        meanings, typed = defaultdict[str, dict[str, None]](dict), set[str]()
+        meanings, closed = defaultdict[str, dict[str, None]](dict), set[str]()
         for block in self.blocks:
             task = block.trials(self.study)[0].task
             for written in block.asks(self.study):
@@ -204,8 +218,9 @@ class TrialLayout:
                     meanings[name][f"In {task}: {_described(written, name, about)}."] = None
                 for name, about in {n: about for form in forms for n, about in form.detail_columns.items()}.items():
                     meanings[name][about] = None
-                typed |= columns.keys() - {written.accuracy_name} if written.name in self.typed else set()
-        return (Heading(name, " ".join(about), name in typed) for name, about in meanings.items())
+                    closed.add(name)
+                closed |= {name for name in columns if not self._is_text(written, name)}
+        return (Heading(name, " ".join(about), name not in closed) for name, about in meanings.items())
 
     def _timings(self, block: Block) -> dict[str, str]:
         asked = block.asks(self.study)
@@ -263,7 +278,7 @@ class TrialLayout:
                     meaning += f" It is the mean of the repeats, {scale.in_words()}."
                 elif block.repeats_trials:
                     meaning += " The repeats are separated by semicolons."
-                yield column, Heading("", meaning, form.name in self.typed and column != form.accuracy_name)
+                yield column, Heading("", meaning, self._is_text(form, column))
 
     def wide_row(self, cell: int, screens: Iterable[Answered]) -> Cells:
         given, row = defaultdict[tuple[int, str], list[Any]](list), Cells()
@@ -274,7 +289,7 @@ class TrialLayout:
             block, _, questions, _ = self._shown(cell, number, False)
             is_once = len(values) == 1 and not block.repeats_trials
             cells = answer_cells(questions[name], values[0]) if is_once else _pooled(questions[name], values)
-            for column, value in cells.items():
+            for column, value in self._disclosed(questions[name], cells).items():
                 row[self.wide_headings[number, column].name] = value
         return row
 
@@ -288,9 +303,14 @@ def _pooled(question: Question, values: Sequence[Any]) -> Cells:
             if cell is not None:
                 given[column].append(numbers.get(column, cell))
     return {
-        column: "; ".join(map(as_text, own)) if any(isinstance(one, str) for one in own) else as_text(fmean(own))
+        column: "; ".join(map(as_text, own)) if any(isinstance(one, str) for one in own) else _mean(own)
         for column, own in given.items()
     }
+
+
+def _mean(numbers: Sequence[float]) -> float:
+    mean = round(fmean(numbers), 12)
+    return int(mean) if mean.is_integer() else mean
 
 
 def _distinct_headings(places: Sequence[tuple[TrialKey, str]], others: Collection[str]) -> Iterator[str]:
