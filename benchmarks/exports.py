@@ -3,7 +3,7 @@
     python benchmarks/exports.py [--study sodor-e2] [--participants 1000 10000]
     python benchmarks/exports.py --large-table --participants 1000
 
-Every participant has an answer for every screen. Each export is downloaded from the dashboard in a fresh process, and
+Every participant has an answer for every screen. Each task is done in a fresh process, and
 its memory is the rise of that process's peak resident size. It needs Linux, and uses SQLite in a temporary folder.
 `--large-table` uses a made-up study in which each person gets 500 of a table's 10,000 rows.
 """
@@ -21,13 +21,15 @@ from tempfile import TemporaryDirectory
 from measuring import Dashboard
 from sqlalchemy import insert, select
 
-from plaxium.data.export import FORMATS
+from plaxium.data.export import FORMATS, Export, write_export
+from plaxium.data.progress import unreported
 from plaxium.runs.advance import add_answers, advance
 from plaxium.runs.enrol import enrol, new_completion_code, new_label, new_ticket
 from plaxium.runs.launch import NewRun, launch
 from plaxium.runs.outcome import Answered, summarise
 from plaxium.runs.places import recount
 from plaxium.runs.recruiter import Arrival
+from plaxium.runs.run import find_run
 from plaxium.runs.visit import find_visit
 from plaxium.settings import Settings
 from plaxium.store.database import open_database
@@ -112,9 +114,9 @@ def measure(home, task, *arguments):
 
 
 def download(dashboard, home, format_):
-    with dashboard.get(f"/admin/runs/run/export/{format_}?everyone=1") as reply, (home / format_).open("wb") as file:
-        assert reply.status_code == 200
-        file.writelines(reply.response)
+    """As the dashboard's job process makes it, whose time and memory this process could not see."""
+    with (home / format_).open("wb") as file:
+        write_export(dashboard.db, Export(find_run(dashboard.db, "run"), format_, everyone=True), file, unreported)
 
 
 def upload(dashboard, home, format_, study):

@@ -143,7 +143,7 @@ def _is_condition(study: Study, factor: str, rated: list[_Rated]) -> bool:
         if level := quoted_name(one.trial.row.get(column, "")):
             levels[one.sides].add(level)
             words[frozenset(one.sides)].add(_words_of(study, one))
-    return any(len(own) > 1 for own in (*levels.values(), *words.values()))
+    return max([0, *map(len, levels.values()), *map(len, words.values())]) > 1
 
 
 def _words_of(study: Study, one: _Rated) -> tuple[str, ...]:
