@@ -145,6 +145,21 @@ def test_a_bundle_withholds_a_rare_part_of_an_answer(write, launch, arrive, bund
     assert {(row["pets_cat"], row["pets_dog"], row["mood_calm"]) for row in rows} == {("1", "", "3")}
 
 
+@pytest.mark.parametrize("name", ["filler", "timed_out", "sure_rt_ms"])
+def test_a_question_cannot_take_the_name_of_a_trials_own_column(name, write, plaxium):
+    study = write(f'{QUIZ}\n[[blocks.questions]]\nname = "{name}"\n', rows_csv=ROWS)
+    assert f"`{name}` is a name that Plaxium uses" in plaxium("check", study, fails=True).stderr
+
+
+def test_pastes_reach_the_exports_and_an_optional_comment_gains_no_columns(write, launch, arrive, export):
+    questions = '{ name = "why", text = "Why?", required = true }, { name = "more", text = "More?" }'
+    launch(write(f'[[blocks]]\nkind = "survey"\nquestions = [{questions}]\n'))
+    arrive().post(why="So", more="Yes", **{"why:pastes": "0", "why:untyped": "0", "more:pastes": "2"})
+    assert after("flags", export("wide")[0]) == {"why": "So", "more": "Yes", "why_pastes": "0", "why_untyped": "0"}
+    lines = [(line["question"], line["answer"]) for line in export("answers")[1:]]
+    assert lines == [("why", "So"), ("more", "Yes"), ("more_pastes", "2")]
+
+
 ROUNDS = """
 [counterbalance]
 frame = ["category", "property"]

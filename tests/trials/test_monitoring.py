@@ -153,21 +153,28 @@ text = "You wrote {{note}}."
 [[blocks]]
 kind = "trials"
 questions = [{ name = "note", answer = "text" }, {}]
+
+[[blocks]]
+kind = "trials"
+name = "again"
+questions = [{ name = "same", answer = "choice", options = ["{{note}}", "other"] }]
 """
 
 
 def test_erasure_takes_an_id_out_of_what_others_typed_in_trials(write, launch, arrive, plaxium, client, db):
     launch(write(QUOTED))
     Participant(client, db, "/s/run?pid=ada_1815_x").post().post(note="Me", rating="1")
-    friend = arrive().post(note="I sat with ADA_1815_X today", rating="2")
+    note = "I sat with ADA_1815_X today"
+    friend = arrive().post(note=note, rating="2").post(same=note)
     plaxium("erase", "ada_1815_x", "--yes")
-    assert [row["note"] for row in rows_of(plaxium("export", "run").stdout_bytes)] == ["I sat with [ID removed] today"]
+    typed = [row["note"] or row["same"] for row in rows_of(plaxium("export", "run").stdout_bytes)]
+    assert typed == ["I sat with [ID removed] today"] * 2
     assert "You wrote I sat with [ID removed] today." in friend.reload().page.html
 
 
 def test_withdrawal_leaves_nothing_typed_and_no_score_but_keeps_the_bonus(write, launch, arrive, plaxium, db):
     launch(write(QUOTED))
-    arrive().post(note="A secret", rating="2").withdraw()
+    arrive().post(note="A secret", rating="2").post(same="other").withdraw()
     assert stored_participants(db)[0].memory == {"bonus_cents": 50}
     [row] = rows_of(plaxium("export", "run", "--format", "participants").stdout_bytes)
     assert (row["status"], row["liking"], row["bonus"]) == ("withdrawn", "", "0.50")

@@ -105,22 +105,25 @@ def survey_columns(study: Study, name: str) -> list[Column]:
             return HIDDEN
         return answer_cells(survey_question(study, person, name), given).get(column)
 
-    def detail(column: str, person: Person) -> Any:
-        return person.survey_details.get(column)
-
-    meanings, details = defaultdict[str, list[str]](list), dict[str, str]()
+    meanings = defaultdict[str, list[str]](list)
     for question, cells in study.question_versions[name]:
         where = f"In {'; '.join(cell.label for cell in cells)}: " * (len(cells) < len(study.cells))
         for column, about in answer_columns(question).items():
             meanings[column].append(f"{where}{question.text} ({about})")
-        details |= question.detail_columns
     return [
-        *(
-            Column(column, f"Survey: {' | '.join(about)}", partial(answer, column))
-            for column, about in meanings.items()
-        ),
-        *(Column(column, about, partial(detail, column)) for column, about in details.items()),
+        Column(column, f"Survey: {' | '.join(about)}", partial(answer, column)) for column, about in meanings.items()
     ]
+
+
+def survey_detail_columns(study: Study, name: str) -> list[Column]:
+    """An optional comment has no use for them. What was pasted into it is in the answers format."""
+
+    def detail(column: str, person: Person) -> Any:
+        return person.survey_details.get(column)
+
+    forms = (form for form, _ in study.question_versions[name] if form.required or not form.is_typed)
+    details = {column: about for form in forms for column, about in form.detail_columns.items()}
+    return [Column(column, about, partial(detail, column)) for column, about in details.items()]
 
 
 def score_columns(run: Run) -> list[Column]:
@@ -188,11 +191,11 @@ class Sheets:
         self._who = [*who_columns(run), *[RECRUITER_ID] * recruiter_ids]
         self._placed = [*self._who, *_hidden_if(blinding.hides_cells, factor_columns(study)), *STANDING]
         # Which questions somebody was asked can show their cell, or an answer that led to them.
-        self._outcomes = [
-            column
-            for name in study.question_versions
-            for column in _hidden_if(name in blinding.questions, survey_columns(study, name))
-        ] + score_columns(run)
+        survey, details = (
+            [c for name in study.question_versions for c in _hidden_if(name in blinding.questions, of(study, name))]
+            for of in (survey_columns, survey_detail_columns)
+        )
+        self._outcomes = [*survey, *score_columns(run), *details]
 
     def of(self, format_: str) -> Sheet:
         formats = {"long": self.long, "wide": self.wide, "participants": self.participants, "answers": self.answers}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
-from plaxium.data.trials import TrialLayout, answer_cells, trial_heading
+from plaxium.data.trials import TrialLayout, answer_cells
 from plaxium.runs.flags import Flag
 from plaxium.runs.outcome import Answered
 from plaxium.runs.run import DECLARED_RULE, Run
@@ -18,9 +18,8 @@ from plaxium.store.tables import identities, participants, responses_in
 from plaxium.store.tables import whole_answers as answers
 from plaxium.study.blocks import Block
 from plaxium.study.responses import Question
-from plaxium.study.schema import Cell, Probe, Study
+from plaxium.study.schema import Cell, Study
 from plaxium.study.scoring import Memory, comparison
-from plaxium.study.tables import TrialKey
 
 BATCH = 100
 
@@ -158,10 +157,6 @@ class AnswerLine(NamedTuple):
         return text if self.correct is None else f"{text or 'No answer'} ({'right' if self.correct else 'wrong'})"
 
 
-def probe_name(probe: Probe) -> str:
-    return trial_heading(TrialKey(probe.task, probe.within, probe.item), probe.measure)
-
-
 def cell_label(cell: Cell, order_unknown: bool | None) -> str:
     return ", ".join([*cell.levels.values(), "order not known"]) if order_unknown and cell.orders else cell.label
 
@@ -199,6 +194,7 @@ class AnswerReader:
                 for name, given in value.items():
                     question = survey_question(self._study, person, name)
                     yield from (AnswerLine(stored, screen, *line) for line in _lines(question, given))
+                    yield from _typing_lines(question, stored, screen)
             else:
                 yield from (
                     AnswerLine(stored, screen, **line) for line in blocks[stored.block or 0].answer_lines(value)
@@ -206,11 +202,18 @@ class AnswerReader:
 
     def _trial_lines(self, cell: int, trial: int, stored: Answer, screen: str | None) -> Iterator[AnswerLine]:
         questions, headings = self._layout.questions_of(cell, trial), self._layout.wide_headings
+        item = self._trials[trial].item
         for name, given in responses_in(stored).items():
             for column, answer, correct in _lines(questions[name], given):
-                yield AnswerLine(
-                    stored, screen, headings[trial, column].name, answer, correct, self._trials[trial].item
-                )
+                yield AnswerLine(stored, screen, headings[trial, column].name, answer, correct, item)
+            if stored.details:
+                yield from (line._replace(item=item) for line in _typing_lines(questions[name], stored, screen))
+
+
+def _typing_lines(question: Question, stored: Answer, screen: str | None) -> list[AnswerLine]:
+    """Such as how often they pasted into it, if they did."""
+    details = stored.details if stored.details and question.is_typed else {}
+    return [AnswerLine(stored, screen, name, details[name]) for name in question.detail_columns if details.get(name)]
 
 
 def survey_question(study: Study, person: Person, name: str) -> Question:

@@ -42,18 +42,18 @@ def answer_cells(question: Question, value: Any) -> Cells:
 
 
 def typed_questions(study: Study) -> set[str]:
-    """The names, as `plain_name` writes them, of those whose answers can be free text."""
+    """The names of those whose answers can be free text."""
     typed = set[str]()
     for question in (question for block in study.distinct_blocks for question in block.asks(study)):
         if can_hold_text(question, typed):
-            typed.add(plain_name(question.name))
+            typed.add(question.name)
     return typed
 
 
 def can_hold_text(question: Question, typed: Collection[str]) -> bool:
     """It takes free text, or its options can quote that of these questions."""
     quoted = (name for key, names in question.quotes.items() if key not in ("text", "right") for name in names)
-    return question.is_typed or any(plain_name(name) in typed for name in quoted)
+    return question.is_typed or any(quoted_name(name) in map(quoted_name, typed) for name in quoted)
 
 
 def person_headings(study: Study) -> list[str]:

@@ -14,7 +14,8 @@ from plaxium.runs.visit import Visit, find_visit
 from plaxium.store.database import Database
 from plaxium.store.tables import answers, participants, responses_in, survey_answers, whole_answers
 from plaxium.study.blocks.base import Response
-from plaxium.study.plan import Step
+from plaxium.study.plan import Moment, Step
+from plaxium.study.quoting import quoted_name
 from plaxium.study.responses import BadAnswer, PostedForm
 from plaxium.text import number_within
 
@@ -132,7 +133,7 @@ def _answer_row(visit: Visit, form: PostedForm, response: Response) -> dict[str,
         **step._asdict(),
         "probe": response.trial,
         "value": response.value,
-        "personal": any(asked.in_survey or asked.question.is_typed for asked in visit.moment.asked),
+        "personal": _is_personal(visit.moment),
         "details": response.details,
         "rt_ms": None if rt_ms is None else round(rt_ms),
         "blank_ms": None if blank_ms is None else round(blank_ms),
@@ -141,6 +142,15 @@ def _answer_row(visit: Visit, form: PostedForm, response: Response) -> dict[str,
         "flags": join_flags(flags),
         "answered_at": now,
     }
+
+
+def _is_personal(moment: Moment) -> bool:
+    """An option that quotes an earlier answer can hold typed text too."""
+    if any(asked.in_survey or asked.question.is_typed for asked in moment.asked):
+        return True
+    recalled = moment.study.recalled
+    questions = moment.block.asks(moment.study) if recalled and moment.asked else ()
+    return any(quoted_name(name) in recalled for question in questions for name in question.quotes.get("options", ()))
 
 
 def _moved(db: Database, visit: Visit, response: Response, answer: dict[str, Any]) -> Visit:

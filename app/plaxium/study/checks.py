@@ -153,8 +153,10 @@ def column_problems(study: Study, top: Location, cells: list[LocatedCell]) -> It
         by_name = {question.name: question for question in block.asks(study)}.values()
         taken = [(name, location.at("questions")) for q in by_name for name in sorted({*_columns_of(q), *q.scales})]
         yield from repeats(taken, "among the columns that this block's questions give")
+    asked = [question for block, _, _ in with_trials if not block.rated_items for question in block.asks(study)]
+    of_trials = {"filler", "timed_out", *(f"{q.name.lower()}_rt_ms" for q in asked if q.new_screen)} if asked else set()
     for name, location in own:
-        if name.lower() in RESERVED_COLUMNS:
+        if name.lower() in RESERVED_COLUMNS or name.lower() in of_trials:
             yield f"{location}: `{name}` is a name that Plaxium uses for its own data. Choose another name."
     for task in dict.fromkeys(trials[0].task for _, trials, _ in with_trials):
         yield from _task_problems(study, [one for one in with_trials if one[1][0].task == task])
