@@ -207,7 +207,7 @@ def _saved_values(data: bytes) -> dict[str, list[Row]]:
         stored = (cell for cell in cells if cell.value is None and hasattr(cell, "coordinate"))  # not mere gaps
         blanks |= {(sheet, cell.coordinate) for cell in stored if cell.data_type == "n"}
     # A script writes formulas without their results, and those would pass for empty cells.
-    for sheet, _, cells in _workbook_rows(data, formulas=True) if blanks else ():
+    for sheet, _, cells in _workbook_rows(data, formulas=True) if blanks and _has_formulas(data) else ():
         for cell in cells:
             if cell.data_type == "f" and (sheet, cell.coordinate) in blanks:
                 raise Refused(
@@ -215,6 +215,12 @@ def _saved_values(data: bytes) -> dict[str, list[Row]]:
                     "Open the workbook in your spreadsheet, and save it again."
                 )
     return sheets
+
+
+def _has_formulas(data: bytes) -> bool:
+    """Far quicker than reading the cells again."""
+    with ZipFile(io.BytesIO(data)) as archive:
+        return any(re.search(rb"[<:]f[\s/>]", archive.read(name)) for name in archive.namelist())
 
 
 def _is_dressed(cell: Any) -> bool:

@@ -89,3 +89,66 @@ def bitmap(colour="red", kind="PNG", size=(40, 30), mode="RGB"):
 
 def drawing(inside=""):
     return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 9 9">{inside}<circle r="4"/></svg>'.encode()
+
+
+ROWS = """\
+item,animal,size,key,picture,told
+a,owl,small,Yes,owl.svg,
+b,frog,small,No,frog.svg,
+c,crow,large,Yes,crow.svg,
+d,ostrich,large,No,ostrich.svg,
+"""
+TRIALS = """\
+title = "Animals"
+
+[consent]
+text = "Please agree."
+
+[debrief]
+text = "You had {{hits}} right."
+
+[factors]
+told = ["helpful", "random"]
+
+[scores]
+hits = { of = "flies", count = "right" }
+
+[[blocks]]
+kind = "survey"
+text.by_told = { helpful = "Welcome.", random = "Hello." }
+
+[[blocks.questions]]
+name = "age"
+text = "Your age"
+answer = "number"
+max = 120
+
+[[blocks]]
+kind = "screen_out"
+show_if = "age < 18"
+
+[[blocks]]
+kind = "trials"
+table = "rows.csv"
+title = "Can it fly: {{animal}}?"
+pictures = "{{picture}}"
+alt = "{{animal}}"
+factors = "size"
+draw = 1
+draw_by = "size"
+repeat = 3
+deadline_s = 5
+feedback = true
+criterion = 1
+
+[[blocks.questions]]
+name = "flies"
+answer = "choice"
+options = ["Yes", "No"]
+right = "{{key}}"
+
+[[blocks]]
+kind = "page"
+text = "That was hard."
+show_if = "hits < 1"
+"""

@@ -9,8 +9,8 @@ from plaxium.study.blocks.quiz import QuizQuestion
 from plaxium.study.responses import RESPONSE_KINDS
 from plaxium.study.schema import Outline
 from plaxium.study.tasks import Task
-from tests.authoring.samples import SMALL
-from tests.people import Participant
+from tests.authoring.samples import ROWS, SMALL, TRIALS
+from tests.people import Participant, visit_at
 
 KEYS = sorted(
     {
@@ -85,3 +85,31 @@ def test_a_mutated_study_is_refused_in_words_or_can_be_completed(editor, researc
         else:
             assert '<li class="note bad">shells.toml' in reply.text, text
     assert min(outcomes[True], outcomes[False]) > 20
+
+
+TABLE_VALUES = [
+    *('"size"', '"item"', '"told"', '"key"', '"{{animal}}"', '"{{age}}"', '"{{hits}}"', '"{{key}}"', '"flies"', "3"),
+    *('"item,animal\\n1,2"', '["size", "key"]', "{ small = 1, large = 2 }", '{ size = "small" }', "{ size = [] }"),
+    *('"flies = Yes"', '"slider"', '"multiple"', '"ranking"', '"pair"', '"grid"', "true", "2"),
+]
+
+
+def test_a_mutated_study_with_trials_is_refused_in_words_or_can_be_completed(editor, researcher, plaxium, client, db):
+    rng, outcomes = random.Random(0), Counter()
+    keys = sorted({*BLOCK_KINDS["trials"].model_fields, "each", "answer", "options", "right", "new_screen"})
+    for number in range(60):
+        after = rng.choice(["repeat = 3", "repeat = 3", 'name = "flies"'])
+        added = TRIALS.replace(after, f"{after}\n{rng.choice(keys)} = {rng.choice(TABLE_VALUES)}")
+        text, rows = rng.choice([(mutated(TRIALS, rng), ROWS), (added, ROWS), (TRIALS, mutated(ROWS, rng))])
+        reply = editor.save(text, files={"rows.csv": rows.encode()})
+        assert reply.status_code == 200, text + rows
+        outcomes[passed := "No errors" in reply.text] += 1
+        if not passed:
+            assert re.search(r'<li class="note bad">(shells.toml|rows.csv)', reply.text), text + rows
+            continue
+        assert researcher.get("/admin/studies/shells/print").status_code == 200, text + rows
+        plaxium("launch", "shells", "--name", f"r{number}", "--per-cell", 1, "--pilot")
+        person = Participant(client, db, f"/s/r{number}").post()
+        while not (moment := visit_at(db, person.address).moment).ending:
+            assert person.post(**moment.block.simulated_answer(moment, ())).reply.status_code == 200, text + rows
+    assert min(outcomes[True], outcomes[False]) > 8

@@ -1,12 +1,12 @@
 """`plaxium studies`, `new`, `check` and `print`."""
 
+import gc
 from pathlib import Path, PurePath
 
 import click
 
 from plaxium.cli.terminal import echo_table, progress_bar
 from plaxium.errors import Refused
-from plaxium.study.copying import copy_study
 from plaxium.study.files import Files, check_new_name, shipped_studies
 from plaxium.study.loading import locate_study, resolve_study
 from plaxium.text import listed
@@ -26,6 +26,8 @@ def studies() -> None:
 @click.option("--from", "source", metavar="STUDY", default="sodor-e2", show_default=True, help="The study to copy.")
 def new(name: str, source: str) -> None:
     """Write NAME.toml: a copy of a study as one file to edit, with its tables and any pictures of its own beside it."""
+    from plaxium.study.copying import copy_study
+
     path = Path(name.removesuffix(".toml") + ".toml")
     check_new_name(path.stem.lower())
     copy = copy_study(*_locate(source))
@@ -48,10 +50,14 @@ def new(name: str, source: str) -> None:
 @click.argument("study")
 def check(study: str) -> None:
     """Check STUDY, and show what each cell sees and what the model predicts. It is a study file or a study's name."""
-    loaded = resolve_study(*_locate(study)).study
-    from plaxium.study.summary import check_design
+    gc.disable()  # A large table makes millions of objects and no garbage, so collecting only takes time.
+    try:
+        loaded = resolve_study(*_locate(study)).study
+        from plaxium.study.summary import check_design
 
-    summary = check_design(loaded)
+        summary = check_design(loaded)
+    finally:
+        gc.enable()
     click.echo("\n".join([loaded.title, *summary.facts]))
     for number, cell in enumerate(summary.cells, 1):
         click.secho(f"\nCell {number}: {cell.label} ({cell.screens} screens)", bold=True)

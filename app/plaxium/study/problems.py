@@ -1,5 +1,6 @@
 """Errors in a study file, in a psychologist's terms: the file, the place, what is wrong and the likely fix."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from itertools import islice
@@ -16,6 +17,7 @@ TableT = TypeVar("TableT", bound=BaseModel)
 
 MOST_PROBLEMS_SHOWN = 12
 _TABLE = "should be a table of keys, such as { key = value }"
+_READING = re.compile(r"bool|constrained-\w+|dict\[.*")  # as Pydantic names the members of a union
 _PLAIN_WORDS = {
     "missing": "is missing",
     "dict_type": _TABLE,
@@ -79,7 +81,7 @@ def validated(
     try:
         return table.model_validate(data)
     except ValidationError as error:
-        details = error.errors()
+        details = _without_other_readings(error.errors())
     # One slip must not look like two: a misspelt key is also missing, and a list with one faulty entry is too short.
     misspelt = {detail["loc"][:-1] for detail in details if detail["type"] == "extra_forbidden"}
     holders = {detail["loc"][:end] for detail in details for end in range(len(detail["loc"]))}
@@ -90,6 +92,19 @@ def validated(
         if not (detail["type"] == "missing" and detail["loc"][:-1] in misspelt)
         and not (detail["type"] == "too_short" and detail["loc"] in holders)
     )
+
+
+def _without_other_readings(details: list[ErrorDetails]) -> list[ErrorDetails]:
+    """A key that takes two kinds of value fails as each. The one that fits it, or else the first, is kept."""
+    kept: dict[object, ErrorDetails] = {}
+    for detail in details:
+        path = detail["loc"]
+        at = next((at for at, part in enumerate(path) if at and _READING.fullmatch(str(part))), None)
+        if at is None:
+            kept[len(kept)] = detail
+        elif path[:at] not in kept or path[at + 1 :]:
+            kept[path[:at]] = detail | {"loc": path[:at] + path[at + 1 :]}
+    return list(kept.values())
 
 
 def _explain(
@@ -117,7 +132,8 @@ def _explain(
         return f"`{path}` cannot be {given!r:.60}: {suggest(str(given), choices)}"
     message = detail["msg"].split(", ")[0].replace("valid integer", "whole number").replace("valid ", "")
     message = message.replace("greater than or equal to", "at least").replace("less than or equal to", "at most")
-    return f"`{path}` {message.partition(' ')[2]} (it is {given!r:.60})."
+    share = " Write a share, such as 0.8 for 80%." * (path == "criterion")
+    return f"`{path}` {message.partition(' ')[2]} (it is {given!r:.60}).{share}"
 
 
 def _table_at(table: Any, data: Any, location: list[int | str]) -> type[BaseModel]:

@@ -28,12 +28,18 @@ def quotes_of(section: Section, keys: Iterable[str]) -> dict[str, list[str]]:
 
 def filled(text: str, lookup: Lookup) -> str:
     """In one pass, so that what is put in is never taken for a placeholder itself."""
+    start, quotes = _taken_apart(text) if "{{" in text else (text, ())
+    for name, written, following in quotes:
+        start += (written if (given := lookup(name)) is None else given) + following
+    return start
 
-    def value(found: re.Match[str]) -> str:
-        given = lookup(quoted_name(found[1]))
-        return found[0] if given is None else given
 
-    return _QUOTE.sub(value, text) if "{{" in text else text
+@lru_cache(maxsize=1024)
+def _taken_apart(text: str) -> tuple[str, tuple[tuple[str, str, str], ...]]:
+    """What comes first; and then each placeholder's name, the placeholder itself, and what follows it."""
+    start, *rest = _QUOTE.split(text)
+    pairs = zip(rest[::2], rest[1::2], strict=True)
+    return start, tuple((plain_name(name), f"{{{{{name}}}}}", following) for name, following in pairs)
 
 
 def with_values(section: SectionT, keys: Collection[str], lookup: Lookup) -> SectionT:

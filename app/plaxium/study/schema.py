@@ -178,7 +178,10 @@ class Study(Materials):
 
     @cached_property
     def _scales_by_probe(self) -> dict[Probe, Scale]:
-        return {probe: scale for block in self.distinct_blocks for probe, _, scale in self.probes_in(block)}
+        blocks: dict[int, Block] = {}  # Many differ only in their words.
+        for block in self.distinct_blocks:
+            blocks.setdefault(id(block.trials(self)) if block.table_name else id(block), block)
+        return {probe: scale for block in blocks.values() for probe, _, scale in self.probes_in(block)}
 
     @cached_property
     def probes(self) -> dict[Probe, int]:
