@@ -6,7 +6,9 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+from plaxium.study.blocks import BLOCK_KINDS
 from plaxium.study.checks import RESERVED_COLUMNS
+from plaxium.study.responses import RESPONSE_KINDS
 from plaxium.study.schema import Cell, Outline
 from plaxium_model import MODELS
 from tests.authoring.samples import edited
@@ -62,10 +64,17 @@ def test_the_tutorial_leads_from_a_copy_to_exported_data(plaxium, folder, client
 
 def test_the_reference_has_every_key_and_parameter():
     outline = Outline.model_json_schema()
-    tables = [outline, *outline["$defs"].values(), *Cell.model_json_schema()["$defs"].values()]
-    keys = {key for table in tables for key in table["properties"]} | {"blocks", "populations", "when", "include"}
+    keys = {
+        key
+        for table in (outline, *outline["$defs"].values(), *Cell.model_json_schema()["$defs"].values())
+        for key in table["properties"]
+    }
+    keys |= {key for kind in RESPONSE_KINDS.values() for key in kind.model_fields}
+    keys -= {key for kind in BLOCK_KINDS.values() for key, field in kind.model_fields.items() if not field.repr}
+    keys |= {"blocks", "populations", "when", "each", "include"}
     parameters = {name for model in MODELS.values() for name in (*model.defaults, *model.settings)}
-    assert keys | parameters <= set(re.findall(r"`(\w+)[` ]", (DOCS / "study-files.md").read_text("utf-8")))
+    pages = [(DOCS / f"{page}.md").read_text("utf-8") for page in ("study-files", "trials", "responses", "scoring")]
+    assert not (keys | parameters) - set(re.findall(r"`(\w+)[` ]", "".join(pages)))
 
 
 def test_a_study_cannot_take_the_name_of_an_exported_column(check, launch, plaxium):
