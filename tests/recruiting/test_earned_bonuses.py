@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 
@@ -80,3 +81,19 @@ def test_a_bonus_that_cannot_be_meant_is_refused(plaxium, tmp_path, old, new, sa
     text = STUDY.read_text().replace(old, new)
     (study := tmp_path / "wrong.toml").write_text(text.replace("age <", "bonus <") if said == "bonus" else text)
     assert said in plaxium("check", study, fails=True).stderr
+
+
+def test_a_finisher_who_withdraws_is_still_paid_and_exported_with_their_bonus(
+    publish, earn, prolific, plaxium, tmp_path
+):
+    publish()
+    earn("a", "7").withdraw()
+    earn("b", "1")
+    plaxium("export", "run", "--format", "participants", "--output", tmp_path / "people.csv")
+    rows = csv.DictReader((tmp_path / "people.csv").read_text("utf-8-sig").splitlines())
+    assert [(row["status"], row["stake"], row["bonus"]) for row in rows] == [
+        ("withdrawn", "", "1.02"),
+        ("finished", "1", "0.15"),
+    ]
+    plaxium(*PAY)
+    assert prolific.bonuses == [("a", 102), ("b", 15)]
