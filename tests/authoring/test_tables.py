@@ -179,6 +179,7 @@ def test_a_printout_shows_both_feedbacks_and_each_condition_and_lists_every_row(
     assert (steps["trial"], steps["feedback"], steps["screened_out"]) == (2 * 3, 2 * 6, 2)
     for text in ("Only if age < 18.", "deadline of 5 s. Right answer: No.", "Not correct", "The score hits"):
         assert text in words(page)
+    assert re.search(r"You had \d right", page)
     listed = page.partition('id="table-1"')[2]
     assert all(html.escape(f"<b>beast {n}</b>") in listed for n in range(300))
     assert len(re.findall(r"<img ", listed)) == 5

@@ -241,10 +241,9 @@ def _notes(study: Study) -> Iterator[str]:
 
 
 def _appearance(study: Study, cell: Cell) -> Hashable:
+    tasks = (study.task_of[b.rated_items[0]] if b.rated_items else b.evidence_task(study) for b in cell.blocks)
     looks = (
-        study.task_as_shown(study.task_of[item], cell, index).model_dump_json()
-        for index, block in enumerate(cell.blocks if study.looks else ())
-        for item in [*block.rated_items, *(one.item for one in block.observations)][:1]
+        study.task_as_shown(name, cell, at).model_dump_json() for at, name in enumerate(tasks) if name and study.looks
     )
     return cell.model_dump_json(include={"populations"}), *looks, *(block.appearance(study) for block in cell.blocks)
 

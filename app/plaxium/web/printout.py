@@ -35,10 +35,10 @@ NOT_STORED = (
     "Where the link has no ID, agreeing to take part leaves one random key for the run in the browser's own storage, "
     "so that someone who opens the link again can continue and is not counted twice. It holds no answers. It stays "
     "until a new participant agrees in that browser, or the browser's data are cleared.",
-    "Someone who withdraws has all of their answers, ratings and flags deleted. Their label, cell, order of screens, "
-    "times of starting and ending, completion code, recruiter ID and payment record stay, so that they can be paid "
-    "and cannot start again. A researcher can erase those too, leaving only a log entry, the amount of any "
-    "payment and, for a bonus, a one-way digest of the ID.",
+    "Someone who withdraws has all of their answers, ratings, scores and flags deleted. Their label, cell, order of "
+    "screens, times of starting and ending, completion code, recruiter ID, any bonus earned and payment record stay, "
+    "so that they can be paid and cannot start again. A researcher can erase those too, leaving only a log entry, the "
+    "amount of any payment and, for a bonus, a one-way digest of the ID.",
 )
 
 TRIALS_PRINTED = 3  # of each block. The rest of its table is listed

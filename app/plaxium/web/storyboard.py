@@ -38,10 +38,11 @@ def cell_slides(screens: Screens, cell: Cell, most_trials: int) -> list[Slide]:
     """Of each block that deals trials, the first `most_trials`."""
     parts = [(spell_out(cell.levels | block.round), block.appearance(screens.study)) for block in cell.blocks]
     ending = "The code is an example. A recruiter may add a button that leads back to its site, or replace the code."
+    *moments, end = _moments(screens, cell, most_trials)
     return [
         Slide("Consent", "", screens.consent),
-        *(_slide(screens, moment, parts[moment.step.block]) for moment in _moments(screens, cell, most_trials)),
-        Slide("Debriefing", ending, partial(screens.exit, "finished", Exit(code="EXAMPLE"))),
+        *(_slide(screens, moment, parts[moment.step.block]) for moment in moments),
+        Slide("Debriefing", ending, partial(screens.exit, "finished", Exit(code="EXAMPLE"), end)),
     ]
 
 
@@ -56,7 +57,7 @@ def shared_slides(screens: Screens) -> list[Slide]:
 
 
 def _moments(screens: Screens, cell: Cell, most_trials: int) -> Iterator[Moment]:
-    """Through every block, whatever its condition, with example answers for later screens to quote."""
+    """To the end through every block, whatever its condition, with example answers for later screens to quote."""
     plan, memory, rng = make_plan(screens.study, cell, SEED), Memory(), Random(SEED)
     trials_shown = defaultdict[tuple[int, str], set[int]](set)  # by kind of step, since few trials may give feedback
     for cursor, step in enumerate(plan.steps):
@@ -71,6 +72,7 @@ def _moments(screens: Screens, cell: Cell, most_trials: int) -> Iterator[Moment]
         else:
             response = block.read(moment, block.simulated_answer(moment, ()))
         memory = replace(moment.after(response).memory, skipped=[])
+    yield Moment(screens.study, cell, plan, len(plan.steps), memory)
 
 
 def _slide(screens: Screens, moment: Moment, part: Hashable) -> Slide:
