@@ -121,7 +121,9 @@ def add_participants(connection: Connection, run_id: int, study: Study, records:
     add = insert(participants).returning(participants.c.label, participants.c.id)
     people = [_participant(run_id, study, record) for record in records]
     ids = dict[str, int](connection.execute(add, people).all())
-    if rows := [row for record in records for row in _answers(ids[record.label], study, record)]:
+    blocks = (block for cell in {record.cell for record in records} for block in study.cells[cell].blocks)
+    typed = {id(block) for block in blocks if any(question.is_typed for question in block.asks(study))}
+    if rows := [row for record in records for row in _answers(ids[record.label], study, record, typed)]:
         add_answers(connection, rows)
     usable = Counter(one["cell"] for one in people if one["status"] == "finished" and one["excluded"] is None)
     for cell, more in usable.items():
@@ -164,13 +166,13 @@ def rule_notes(db: Database, run: Run) -> list[str]:
     return notes
 
 
-def _answers(participant_id: int, study: Study, record: NewParticipant) -> Iterator[dict[str, Any]]:
+def _answers(participant_id: int, study: Study, record: NewParticipant, typed: set[int]) -> Iterator[dict[str, Any]]:
+    """`typed` has the `id` of each block that takes free text."""
     same, trials = {"participant_id": participant_id, "flags": ""}, study.trials_in(record.cell)
     if record.survey:
         about = {"probe": None, "rt_ms": None, "details": record.survey_details}
         yield same | about | {"turn": 0, "kind": "survey", "value": record.survey, "personal": True}
     for turn, (number, responses, rt_ms, details) in enumerate(record.trials, 1):
         block, _ = trials[number]
-        is_typed = any(question.is_typed for question in block.asks(study))
-        given = {"probe": number, "value": responses, "personal": is_typed, "rt_ms": rt_ms, "details": details}
-        yield same | given | {"turn": turn, "kind": block.step_kind}
+        given = {"probe": number, "value": responses, "personal": id(block) in typed, "rt_ms": rt_ms}
+        yield {**same, **given, "details": details, "turn": turn, "kind": block.step_kind}

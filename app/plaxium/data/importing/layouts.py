@@ -3,14 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from plaxium.data.importing.completion import Completion, allows_blanks
 from plaxium.data.importing.headings import Headings, first_few
 from plaxium.data.importing.participants import Person, PersonReader
 from plaxium.data.importing.programs import read_export
 from plaxium.data.importing.ratings import is_blank, is_missing, require_few_ratings
-from plaxium.data.importing.responses import QuestionReader, Responses, SurveyReader, details_in
+from plaxium.data.importing.responses import QuestionReader, Responses, Screen, SurveyReader, details_in
 from plaxium.data.importing.trials import Place, TrialFinder, WideNames, not_in_cell, response_columns, trial_name
 from plaxium.data.progress import counted
 from plaxium.errors import Refused
@@ -23,15 +23,6 @@ from plaxium.study.blocks.asking import screens_of
 from plaxium.study.schema import Study
 from plaxium.study.tables import Trial
 from plaxium_model import Progress
-
-
-class Screen(NamedTuple):
-    """Where a row holds one screen of a trial."""
-
-    questions: Sequence[QuestionReader]
-    rt_ms: int | None = None
-    details: Mapping[str, int] = {}
-    marks: Sequence[int] = ()  # columns that are filled in once the screen was sent, even with no answer
 
 
 def read_participants(study: Study, table: Table, scale: str | None, progress: Progress) -> "Reader":
@@ -61,6 +52,7 @@ class Reader:
         self._completion = Completion(self._study, self._survey.columns, self.is_long)
         self._demoted = defaultdict[str, list[NewParticipant]](list)
         self._differ = cache(lambda cells: len({frozenset(self._study.trials_in(cell)) for cell in cells}) > 1)
+        self._times: dict[str, int] = {}
         self._done = Counter[int]()  # the present person's whole trials that are not fillers, by `id` of the block
 
     def read(self, progress: Progress) -> None:
@@ -101,16 +93,9 @@ class Reader:
         block, trial = self._study.trials_in(record.cell)[number]
         before, is_whole = len(record.trials), True
         for screen in screens:
-            responses: dict[str, Any] = {}
-            was_sent = was_given or any(row.text(column) for column in screen.marks)
-            for reader in screen.questions:
-                value = responses[reader.question.name] = reader.read(row)
-                was_sent = was_sent or value is not None
-                if reader.is_short(value) and not block.has_deadline:
-                    is_whole = False
-                    if value is None:  # A gap in the file is not a wrong answer.
-                        del responses[reader.question.name]
-            if was_sent and responses:
+            responses, is_answered, is_enough = screen.read(row)
+            is_whole = is_whole and is_enough
+            if responses and (is_answered or was_given or any(map(row.text, screen.marks))):
                 rt_ms = None if screen.rt_ms is None else self._rt_ms(row, screen.rt_ms)
                 details = details_in(row, screen.details) or None if screen.details else None
                 record.trials.append(Answered(number, responses, rt_ms, details))
@@ -120,11 +105,11 @@ class Reader:
         return is_given
 
     def _rt_ms(self, row: Row, column: int) -> int | None:
-        if is_missing(row.text(column)):
-            return None
-        if not 0 <= (rt_ms := self._table.number(row, column)) <= MAX_RT_MS:
-            raise Refused(f"{self._table.locate(row, column)}: {rt_ms:g} is not a time in milliseconds.")
-        return round(rt_ms)
+        if (text := row.text(column)) not in self._times and not is_missing(text):
+            if not 0 <= (rt_ms := self._table.number(row, column)) <= MAX_RT_MS:
+                raise Refused(f"{self._table.locate(row, column)}: {rt_ms:g} is not a time in milliseconds.")
+            self._times[text] = round(rt_ms)
+        return self._times.get(text)
 
     def _add_person(self, person: Person, rows: Sequence[Row]) -> None:
         self._survey.read(record := person.record, rows)
@@ -135,7 +120,7 @@ class Reader:
             elif record.status != "finished":
                 gap = "rating" if self._study.trial_numbers else "answer"
                 self._demoted[f"Kept as unfinished, and left out of the results, for a missing {gap}"].append(record)
-        self._done = Counter[int]()
+        self._done.clear()
         self.records.append(record)
 
     def _needed(self, block: Block, trial: Trial) -> list[str]:
@@ -227,7 +212,9 @@ class WideReader(Reader):
         }
         for number, (block, trial) in study.trials_in(cell).items():
             for repeat, columns in self._by_trial.get(number, {}).items():
-                screens = [Screen(own, marks=self._marks(number, own)) for own in self._readers(block, trial, columns)]
+                screens = [
+                    Screen(block, own, marks=self._marks(number, own)) for own in self._readers(block, trial, columns)
+                ]
                 found.append(((order[id(block)], repeat), WideTrial(number, screens, is_certain[id(block)])))
         return [trial for _, trial in sorted(found, key=lambda one: one[0])]
 
@@ -312,8 +299,12 @@ class LongReader(Reader):
         table, people = self._table, self.people
         known: dict[str, tuple[Person, list[Row]]] = {}
         unassigned: dict[str, Row] = {}
+        latest: tuple[str | None, tuple[str, ...]] = None, ()  # Most rows say the same of the person as the one above.
         for row in table.rows:
-            label = row.text(self._label)
+            label, about = row.text(self._label), tuple(map(row.text, people.columns))
+            if label == latest[0] and about == latest[1]:
+                known[label][1].append(row)
+                continue
             if people.has_no_cell(row) and self._is_unanswered(row):
                 unassigned.setdefault(label, row)
                 continue
@@ -321,6 +312,7 @@ class LongReader(Reader):
                 raise Refused(f"{table.locate(row, self._label)}: the cell is empty, so the rating belongs to nobody.")
             _, rows = known.get(label) or known.setdefault(label, (people.read(row), []))
             rows.append(row)
+            latest = label, about
             for at in people.columns:
                 if row.text(at) != rows[0].text(at) and plain_name(row.text(at)) != plain_name(rows[0].text(at)):
                     before = f"has {rows[0].text(at)!r} on line {rows[0].line}"
@@ -376,7 +368,7 @@ class LongReader(Reader):
                 rt_ms = self._timings[timings[readers[0].question.name]]
                 details = {name: at for one in readers for name, at in self._file.detail_columns(one.question).items()}
                 screens.append(
-                    Screen(readers, rt_ms, details, [rt_ms] if self._file.is_own and rt_ms is not None else [])
+                    Screen(block, readers, rt_ms, details, [rt_ms] if self._file.is_own and rt_ms is not None else [])
                 )
             own = {at for screen in screens for reader in screen.questions for at in reader.columns.values()}
             self._shared[key] = screens, [column for column in self._answers if column not in own]

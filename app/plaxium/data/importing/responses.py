@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from plaxium.data.importing.headings import Choices, Headings, first_few
 from plaxium.data.importing.programs import is_own_export
@@ -11,6 +12,7 @@ from plaxium.data.trials import typed_questions
 from plaxium.errors import Refused
 from plaxium.runs.bulk import NewParticipant
 from plaxium.spreadsheet import Row, from_cell, is_number, plain_name
+from plaxium.study.blocks import Block
 from plaxium.study.responses import Question
 
 # Narrower than for a rating, since "none" or "n/a" may be what someone typed.
@@ -67,10 +69,6 @@ class QuestionReader:
             self._values[texts] = self._value(row)
         return self._values[texts]
 
-    def is_short(self, value: Any) -> bool:
-        """Of what its page would have demanded."""
-        return self.question.required and self.question.unanswered(value) is not None
-
     def _value(self, row: Row) -> Any:
         question, name = self.question, self.question.name
         cells = dict.fromkeys(question.columns, "") | {at: self._cell(row, at) for at in self.columns}
@@ -114,6 +112,39 @@ class QuestionReader:
         advice = " Export words in place of number codes, or add the codes to the study's [aliases]." * bool(is_coded)
         found = first_few(list(map(repr, texts)), 10)
         return Refused(f"{place}: the question {self.question.name} takes {wanted:.300}, not {found}.{advice}")
+
+
+class Given(NamedTuple):
+    responses: dict[str, Any]
+    is_answered: bool
+    is_enough: bool  # its page would have let them go on
+
+
+@dataclass
+class Screen:
+    """Where a row holds one screen of a trial."""
+
+    block: Block
+    questions: Sequence[QuestionReader]
+    rt_ms: int | None = None
+    details: Mapping[str, int] = field(default_factory=dict)
+    marks: Sequence[int] = ()  # columns that are filled in once the screen was sent, even with no answer
+
+    def __post_init__(self) -> None:
+        self._columns = [column for reader in self.questions for column in reader.columns.values()]
+        self._given: dict[tuple[str, ...], Given] = {}
+
+    def read(self, row: Row) -> Given:
+        """A blank that the page would have refused is a gap in the file. It is left out, not counted as wrong."""
+        if (given := self._given.get(texts := tuple(map(row.text, self._columns)))) is None:
+            values = [(reader.question, reader.read(row)) for reader in self.questions]
+            needed = {q.name for q, _ in values if q.required and not self.block.has_deadline}
+            given = self._given[texts] = Given(
+                {q.name: value for q, value in values if value is not None or q.name not in needed},
+                any(value is not None for _, value in values),
+                all(q.unanswered(value) is None for q, value in values if q.name in needed),
+            )
+        return given
 
 
 class SurveyReader:
