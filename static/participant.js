@@ -225,6 +225,7 @@ function goBack() {
 // `pressed` is the button, or what stands for one.
 async function send(form, pressed) {
   if (isBusy) return;
+  unlock(form); // a deadline can fall in the guard of a screen that has come back, and locked fields are not sent
   const texts = [...form.querySelectorAll("[data-counted]")];
   for (const text of texts) account(text, false);
   const answer = new URLSearchParams(new FormData(form));

@@ -106,14 +106,17 @@ def test_the_islands_wildlife_has_the_sizes_of_the_animals_that_are_rated(launch
 
 
 @pytest.mark.parametrize(("low", "high", "response"), [(0, 10, "buttons"), (-10, 10, "buttons"), (-10, 10, "radio")])
-def test_a_scale_is_one_row_on_the_narrowest_phone(low, high, response, tmp_path, launch, client, db, server, new_page):
+def test_a_scale_stays_in_order_on_a_narrow_phone(low, high, response, tmp_path, launch, client, db, server, new_page):
     text = CROWDED.replace("factors.", f"tasks.t.scale = {{ min = {low}, max = {high} }}\nfactors.")
     link, page = launch(written(tmp_path, f'{text}response = "{response}"')), new_page(viewport=NARROW)
     page.goto(server + Participant(client, db, link).go_to("rating").address)
     points = page.eval_on_selector_all(
-        ".scale > *", "all => all.map((one) => [one.offsetTop, one.scrollWidth <= one.offsetWidth])"
+        ".scale > *", "all => all.map((one) => [one.offsetLeft, one.offsetTop, one.offsetWidth, one.scrollWidth])"
     )
-    assert points == [[points[0][0], True]] * (high - low + 1)
+    lefts, tops, widths, needed = zip(*points, strict=True)
+    assert list(lefts) == sorted(set(lefts))
+    assert len(set(tops)) == (high - low) // 10
+    assert all(width >= max(24, room) for width, room in zip(widths, needed, strict=True))
     assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
