@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import select
@@ -21,7 +22,8 @@ from plaxium.study.responses import Question
 from plaxium.study.schema import Cell, Study
 from plaxium.study.scoring import Memory, comparison
 
-BATCH = 100
+BATCH = 100  # people, or as many as have about this many answers:
+ANSWERS_A_BATCH = 10_000
 
 HIDDEN = "hidden while blind"
 
@@ -123,8 +125,9 @@ def participant_ids(db: Database, run: Run) -> list[int]:
 def read_people(db: Database, ids: Sequence[int], kinds: Collection[str] = ()) -> Iterator[Person]:
     """In the order of `ids`, with answers of these kinds or else all. No connection is held between batches."""
     of_kinds = _ANSWERS.where(answers.c.kind.in_(kinds)) if kinds else _ANSWERS
-    for start in range(0, len(ids), BATCH):
-        batch, given = ids[start : start + BATCH], defaultdict(list)
+    waiting, size = iter(ids), BATCH // 10
+    while batch := list(islice(waiting, size)):
+        given = defaultdict(list)
         with db.read() as connection:
             # In this order, someone who finishes between the two queries never shows as finished with ratings missing.
             rows = {row.id: row for row in connection.execute(_PEOPLE.where(participants.c.id.in_(batch)))}
@@ -133,6 +136,7 @@ def read_people(db: Database, ids: Sequence[int], kinds: Collection[str] = ()) -
             ):
                 given[answer.participant_id].append(answer)
         yield from (Person(**rows[who]._asdict(), answers=given[who]) for who in batch if who in rows)
+        size = min(BATCH, ANSWERS_A_BATCH // max([1, *map(len, given.values())]) + 1)
 
 
 class AnswerLine(NamedTuple):

@@ -86,7 +86,7 @@ def whole_trials(screens: Iterable[Answered]) -> Iterator[list[Answered]]:
 class _Shown(NamedTuple):
     """A trial as one cell has it."""
 
-    block: Block
+    is_repeated: bool
     cells: Cells  # all that is known of it before it is answered
     questions: dict[str, Question]
     timings: dict[str, str]  # for each question, the heading of its screen's time
@@ -250,7 +250,7 @@ class TrialLayout:
         if "timed_out" in known:
             cells["timed_out"] = 0
         questions = {question.name: question.form_for(trial.row) for question in block.asks(self.study)}
-        return _Shown(block, cells, questions, self._timings(block))
+        return _Shown(block.repeats_trials, cells, questions, self._timings(block))
 
     def questions_of(self, cell: int, trial: int) -> Mapping[str, Question]:
         """By name, as the trial's row shapes them."""
@@ -281,16 +281,16 @@ class TrialLayout:
                 yield column, Heading("", meaning, self._is_text(form, column))
 
     def wide_row(self, cell: int, screens: Iterable[Answered]) -> Cells:
-        given, row = defaultdict[tuple[int, str], list[Any]](list), Cells()
-        for screen in screens:
-            for name, value in screen.responses.items():
-                given[screen.trial, name].append(value)
+        given, row, headings = dict[tuple[int, str], list[Any]](), Cells(), self.wide_headings
+        for number, responses, _, _ in screens:
+            for name, value in responses.items():
+                given.setdefault((number, name), []).append(value)
         for (number, name), values in given.items():
-            block, _, questions, _ = self._shown(cell, number, False)
-            is_once = len(values) == 1 and not block.repeats_trials
-            cells = answer_cells(questions[name], values[0]) if is_once else _pooled(questions[name], values)
-            for column, value in self._disclosed(questions[name], cells).items():
-                row[self.wide_headings[number, column].name] = value
+            repeats, _, questions, _ = self._shown(cell, number, False)
+            question = questions[name]
+            cells = _pooled(question, values) if repeats or len(values) > 1 else answer_cells(question, values[0])
+            for column, value in self._disclosed(question, cells).items():
+                row[headings[number, column].name] = value
         return row
 
 
