@@ -77,7 +77,7 @@ def test_a_record_shows_trials_marks_and_scores_only_once_the_run_is_unblinded(
         [("survey", 44, None, 1234), ("trial", "omega", False, 1234), ("feedback", None, None, 1234)],
     )
     assert "omega (wrong)" in everything()
-    assert "Score: hits" in everything()
+    assert ">hits: 0<" in everything()
 
 
 @pytest.mark.parametrize(
