@@ -56,7 +56,8 @@ def test_every_study_key_is_documented():
     # A Study and its Cells are what loading makes of a file; nobody writes them.
     keys = {key for table in tables(Section) if table.__name__ not in ("Study", "Cell") for key in table.model_fields}
     assert "wait_s" in keys
-    assert missing(keys | {"when", "include", "blocks", "populations"}, ROOT / "docs/study-files.md") == []
+    pages = [ROOT / f"docs/{page}.md" for page in ("study-files", "trials", "responses", "scoring")]
+    assert missing(keys | {"when", "include", "blocks", "populations"}, *pages) == []
 
 
 def test_every_shipped_study_is_documented():
