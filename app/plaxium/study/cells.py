@@ -6,13 +6,14 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from plaxium.study.blocks import BLOCK_KINDS, AnyBlock
 from plaxium.study.blocks.base import Placing
 from plaxium.study.checks import MISPLACED, LocatedCell, block_problems, cell_problems
 from plaxium.study.document import Location
-from plaxium.study.fields import as_list
+from plaxium.study.fields import Section, as_list
 from plaxium.study.flow_checks import flow_problems
 from plaxium.study.problems import MOST_PROBLEMS_SHOWN, StudyError, refuse, suggest, validated
 from plaxium.study.responses import RESPONSE_KINDS
@@ -28,17 +29,27 @@ MadeBlocks = dict[tuple[int, tuple[str | None, ...]], AnyBlock]
 MAX_CELLS = 64
 MAX_EXPANDED_BYTES = 4_000_000
 
-_ADVICE = {
-    key: f"it needs answer = {' or '.join(kind for kind, one in RESPONSE_KINDS.items() if key in one.model_fields)}."
-    for table in RESPONSE_KINDS.values()
-    for key in table.model_fields
-}
-_ADVICE |= {
-    key: f"it goes with {' or '.join(kind for kind, table in BLOCK_KINDS.items() if key in table.model_fields)} blocks."
-    for table in BLOCK_KINDS.values()
-    for key, field in table.model_fields.items()
-    if field.repr
-} | MISPLACED
+
+def _kinds_with(kinds: Mapping[str, type[Section]]) -> dict[str, str]:
+    """For each key, the kinds that have it."""
+    keys = {key for kind in kinds.values() for key, field in kind.model_fields.items() if field.repr}
+    return {key: " or ".join(name for name, kind in kinds.items() if key in kind.model_fields) for key in keys}
+
+
+@cache
+def _advice(block: type[Section]) -> dict[str, str]:
+    """For a key that stands in the wrong place, in such a block or in one of its questions."""
+    of_questions = _kinds_with(RESPONSE_KINDS)
+    own = {key: MISPLACED["kind"] for key, field in block.model_fields.items() if field.repr}
+    in_questions = {key: f"it needs answer = {kinds}." for key, kinds in of_questions.items()}
+    for key in own.keys() & in_questions:
+        own[key] = f"{in_questions[key]} If it is for the whole block, {own[key]}"
+    return (
+        dict.fromkeys(of_questions, "it belongs to a question, below [[blocks.questions]].")
+        | {key: f"it goes with {kinds} blocks." for key, kinds in _kinds_with(BLOCK_KINDS).items()}
+        | MISPLACED
+        | {f"questions.{key}": advice for key, advice in (in_questions | own).items()}
+    )
 
 
 def levels_wanted(conditions: Conditions, factors: Factors) -> dict[str, list[str]]:
@@ -245,7 +256,9 @@ class _Expansion:
             keys.setdefault("frame", levels["frame"])
         if "within" in fields and placing.round and isinstance(within := keys.get("within", {}), dict):
             keys["within"] = dict([next(iter(placing.round.items()))]) | within  # the others only go with the first
-        block = validated(BLOCK_KINDS[name], keys, placing.location, ["when", "each", "include"], _ADVICE)
+        block = validated(
+            BLOCK_KINDS[name], keys, placing.location, ["when", "each", "include"], _advice(BLOCK_KINDS[name])
+        )
         if block.table_name:
             block = block.changed(table=self._label_of(block.table_name, placing.location.at("table")))
         return self._made.setdefault(key, block)

@@ -76,7 +76,7 @@ def validated(
 ) -> TableT:
     """`other_keys` are valid here but were taken out of `data` earlier; they may be what a misspelling meant.
 
-    `misplaced` gives advice for keys that belong somewhere else.
+    `misplaced` gives advice for keys that belong somewhere else, by KEY or by TABLE.KEY.
     """
     try:
         return table.model_validate(data)
@@ -116,11 +116,14 @@ def _explain(
         key = str(location[-1])
         fields = _table_at(table, data, location[:-1]).model_fields
         keys = [*(name for name, field in fields.items() if field.repr), *(other_keys if len(location) == 1 else ())]
-        return f"`{path}` is not a key here: {advice.get(key) or suggest(key, keys)}"
+        fix = advice.get(f"{location[0]}.{key}") or advice.get(key) or suggest(key, keys)
+        return f"`{path}` is not a key here: {fix}"
     if kind == "worded":
         return f"`{'.'.join(filter(None, [path, detail['ctx'].get('key')]))}` {detail['msg']}"
     if isinstance(given, dict) and any(str(key).startswith("by_") for key in given):
         return f"`{path}` must be the same in every cell. Only blocks, tasks and populations can use by_FACTOR."
+    if isinstance(given, str) and re.fullmatch(r"\{\{.+\}\}", given) and kind != "tuple_type":
+        return f"`{path}` cannot take its value from {given:.60}. Write one value, or a block for each, using `rows`."
     if kind == "string_pattern_mismatch":
         wanted = "a code such as en or pt-BR" if path == "language" else "letters, digits and _ only, with no spaces"
         return f"`{path}` should be {wanted}, not {given!r:.60}."
