@@ -99,6 +99,12 @@ def test_a_latin_square_must_divide_and_rotates_within_each_kind_of_item(check_w
         assert list(Counter(trial.within for trial in trials).values()) == [1] * 5
 
 
+def test_a_remark_under_a_table_is_not_taken_for_a_trial(check_with):
+    assert "row 3: this row has nothing under text" in check_with(PLAIN % "", "text,n\nCats,\n,By Smith", fails=True)
+    assert "{{3}} is no column" in check_with(PLAIN % 'title = "{{3}}"', "text,1,2\nCats,a,b", fails=True)
+    assert "look alike" in check_with(edited("{{text}}", "Rate it.", PLAIN % ""), "text\nCats\nDogs")
+
+
 TEXTS = ["Cats, dogs and mice", "Hens, ducks; geese", "3, 4"]
 
 
@@ -150,8 +156,7 @@ def test_a_check_notes_what_is_probably_not_meant(check_with):
     said = check_with(edited("{{hits}}", "{hits}", 'language = "de"\n' + TRIALS))
     assert "To put in that answer or score, write {{hits}}." in said
     assert ("wording.wrong" in said, "wording.screened_out" in said, "wording.slider" in said) == (True, True, False)
-    said = check_with('language = "de"\n' + PLAIN % "", "text,note\nCats,\n,From Smith\n")
-    assert "every cell that they show is empty: 3." in said
+    said = check_with('language = "de"\n' + PLAIN % "", "text\nCats\n")
     assert ("wording.go_on" in said, "wording.wrong" in said, "screened_out" in said) == (True, False, False)
     in_rounds = PLAIN.replace("[[blocks]]", '[counterbalance]\npart = ["a", "b"]\n[[blocks]]', 1) % 'each = "part"'
     assert "“a then b” and “b then a” see the same screens" in check_with(in_rounds, "text\nCats\n")

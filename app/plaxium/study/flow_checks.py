@@ -158,7 +158,8 @@ def flow_problems(materials: Materials, blocks: Iterable[tuple[Block, Location]]
 
 def _unknown(names: Iterable[str], known: dict[str, str], location: Location) -> Iterator[str]:
     for name in names:
-        if plain_name(name) not in known and re.fullmatch(r"[^\W\d][^*<>=+]*", name):  # not such as {{ 7 * 7 }}
+        is_name = re.fullmatch(r"[^\W\d][^*<>=+]*", name)  # not such as {{ 7 * 7 }}
+        if plain_name(name) not in known and (is_name or (name.isdecimal() and any(map(str.isdecimal, known)))):
             fault = f"{{{{{name}}}}} is no column of this block's table, earlier question or score"
             yield f"{location}: {fault}: {suggest(name, known.values())}"
 

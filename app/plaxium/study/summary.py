@@ -231,7 +231,7 @@ def _notes(study: Study) -> Iterator[str]:
         yield f"The cells “{first.label}” and “{cell.label}” see the same screens. Use `when` or by_FACTOR."
     if len(alike) > A_FEW:
         yield f"There are {len(alike)} such pairs of cells in all."
-    yield from dict.fromkeys(note for block in study.distinct_blocks for note in _blank_trials(study, block))
+    yield from dict.fromkeys(note for block in study.distinct_blocks for note in _unused_table(study, block))
     known = everything_asked(study).quotable
     for name in dict.fromkeys(in_single_braces([study.debrief, *study.distinct_blocks])):
         if plain_name(name) in known:
@@ -248,16 +248,11 @@ def _appearance(study: Study, cell: Cell) -> Hashable:
     return cell.model_dump_json(include={"populations"}), *looks, *(block.appearance(study) for block in cell.blocks)
 
 
-def _blank_trials(study: Study, block: Block) -> Iterator[str]:
-    """Such as a remark under a table, which is taken for a trial."""
-    if not block.table_name:
-        return
-    table, shown, trials = study.tables[block.table_name], block.columns_shown(study), block.trials(study)
-    if not shown and len(trials) > 1:
+def _unused_table(study: Study, block: Block) -> Iterator[str]:
+    if block.table_name and not block.columns_shown(study) and len(trials := block.trials(study)) > 1:
+        table = study.tables[block.table_name]
         example = f"{{{{{table.headings[-1]}}}}}"
         yield f"All the trials of {trials[0].task} look alike. To show a column of {table.label}, write {example}."
-    elif lines := [str(trial.line) for trial in trials if shown and not any(map(trial.row.get, shown))]:
-        yield f"These rows of {table.label} are trials, but every cell that they show is empty: {listed(lines)}."
 
 
 def _left_in_english(study: Study) -> Iterator[str]:

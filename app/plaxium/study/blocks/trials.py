@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
+from plaxium.spreadsheet import plain_name
 from plaxium.study.blocks.asking import AskingBlock, screens_of, with_defaults
 from plaxium.study.blocks.base import Placing, Response, Stage, Surroundings, Template
 from plaxium.study.blocks.dealing import TableKeys
@@ -18,7 +19,7 @@ from plaxium.study.problems import first_problems
 from plaxium.study.quoting import filled, quoted_in
 from plaxium.study.responses import AnyQuestion, PostedForm, Question
 from plaxium.study.tables import Trial
-from plaxium.text import counted, spell_out
+from plaxium.text import counted, listed, spell_out
 
 if TYPE_CHECKING:
     from plaxium.study.schema import Materials, Outline
@@ -125,12 +126,23 @@ class TrialsBlock(AskingBlock, TableKeys):
                 where = self.table_in(materials).locate(line) if is_of_row else location.at("questions", index, key)
                 yield f"{where}: the question {question.name} {fault}{'.' * (fault[-1] not in '.?')}"
 
+    def _stray_rows(self, materials: "Materials") -> Iterator[str]:
+        """Such as a total or a remark under the table. One that has a factor's level is clearly meant."""
+        keys = {plain_name(name) for question in self.questions for name in question.quotes.get("right", ())}
+        shown = self.columns_shown(materials)
+        trials = () if self.factors or self.rotate or keys.issuperset(shown) else self.trials(materials)
+        blank = [trial for trial in trials if not trial.is_filler and not any(map(trial.row.get, shown))]
+        for trial in blank if len(blank) < len(trials) else ():
+            fix = "Delete it. If it is meant as a trial, list the column that sets it apart under `factors`"
+            yield f"{self.table_in(materials).locate(trial.line)}: this row has nothing under {listed(shown)}. {fix}."
+
     def problems(self, around: Surroundings) -> Iterator[str]:
         at, has_model = around.location.at, str(self.task) in around.outline.modelled_tasks
         yield from around.reminder_problems(self.show_sample)
         for index, question in enumerate(self.questions):
             problems = partial(first_problems, self._question_problems(around.outline, index, around.location))
             yield from self.deck(around.outline).once(("problems", question.model_dump_json()), problems)
+        yield from self._stray_rows(around.outline)
         if self.length > MAX_TRIALS_A_PERSON:
             fault = f"each person would get {self.length:,} trials, and the most is {MAX_TRIALS_A_PERSON:,}"
             yield f"{at('draw')}: {fault}. Give each a part of the table, as in draw = 50."
