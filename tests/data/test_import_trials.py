@@ -24,8 +24,8 @@ def survey(*questions):
 
 @pytest.fixture
 def design(lab):
-    def write(*parts):
-        lab.study.write_text('title = "Trials"\n[consent]\ntext = "Please agree."\n' + "".join(parts))
+    def write(*parts, top=""):
+        lab.study.write_text(f'title = "Trials"\n{top}\n[consent]\ntext = "Please agree."\n' + "".join(parts), "utf-8")
 
     return write
 
@@ -57,7 +57,9 @@ def test_a_trial_is_known_by_the_columns_of_its_table(lab, design):
 
 
 def test_trials_that_a_file_does_not_tell_apart_are_refused(lab, design):
-    design(block("word,colour\nsky,red\nsky,blue\n"))
+    design(block("word,colour\nsky,red\nsky,blue\nrosé,red\n"))
+    lab.load("participant,word,rating\np,rose\u0301,5\n")
+    assert cells(lab, "long", "item") == ["3"]
     told = refusal(lab, "participant,word,rating\np,sky,1\n")
     assert "Line 2: 2 trials of short have word 'sky'" in told
     assert "one of these columns: item, colour." in told
@@ -194,6 +196,20 @@ def test_a_survey_alone_is_read_in_each_persons_own_cell_and_scored(lab, design)
     assert cells(lab, "wide", "status", "best", "total") == ["finished,Cat,3", "finished,Owl,3", "active,cat,"]
     assert "column 'mood': 4 is outside the scale 1-3" in refusal(lab, "group,mood\npets,4\n")
     assert "no column for best, mood" in refusal(lab, "group,age\npets,4\n")
+
+
+def test_a_studys_rule_excludes_people_in_another_programs_file_but_not_again_in_an_export(lab, design):
+    design('[scores.total]\nof = ["rating"]\n', block("item\na\n"), top='exclude_if = ["total < 2"]')
+    assert '"total < 2" excludes 1 of the finishers' in lab.load("participant,a\np,1\nq,5\n").stdout
+    assert cells(lab, "wide", "usable") == ["0", "1"]
+    lab.load("run,study,participant,source,usable,excluded,a\ncopy,short,p,real,1,,1\n", name="overruled")
+    assert cells(lab, "wide", "usable", run="overruled") == ["1"]
+
+
+def test_a_jspsych_survey_needs_no_trials(lab, design):
+    design(survey('name = "age", text = "Age", answer = "number"'))
+    lab.load('trial_type,trial_index,subject,response\nsurvey-text,0,p,"{""age"":""31""}"\nhtml,1,p,0\n')
+    assert cells(lab, "wide", "participant", "usable", "age") == ["p,1,31"]
 
 
 def test_jspsych_trials_are_known_by_their_timeline_variables(lab, design):

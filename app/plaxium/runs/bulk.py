@@ -45,6 +45,7 @@ class NewParticipant:
     flags: str = ""
     excluded: str | None = None
     order_unknown: bool = False  # `cell` is then the first that fits what is known
+    is_judged: bool = False  # the study's rules were applied before, and the researcher may have overruled them
     survey_details: dict[str, Any] | None = None
 
 
@@ -134,7 +135,7 @@ def _participant(run_id: int, study: Study, record: NewParticipant) -> dict[str,
     finished = record.status == "finished"
     ratings, flags = summarise(study, record.cell, record.trials) if finished else (None, [])
     memory = scored(study, record.cell, record.survey, record.trials, finished)
-    broken = memory.holding(study.exclude_if, study.scores) if finished else ()
+    broken = memory.holding(study.exclude_if, study.scores) if finished and not record.is_judged else ()
     return {
         "run_id": run_id,
         "label": record.label,

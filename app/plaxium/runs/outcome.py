@@ -27,10 +27,12 @@ class Summary(NamedTuple):
 
 
 def _questions(study: Study, cell: int, answered: Iterable[Answered]) -> Iterator[tuple[int, Block, Question, Any]]:
-    trials = study.trials_in(cell)
+    trials, latest, asked = study.trials_in(cell), None, list[Question]()
     for one in answered:
         block, trial = trials[one.trial]
-        for question in block.asks(study):
+        if block is not latest:
+            latest, asked = block, list(block.asks(study))
+        for question in asked:
             if question.name in one.responses:
                 yield one.trial, block, question.form_for(trial.row), one.responses[question.name]
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import permutations, product
+from unicodedata import normalize
 
 from plaxium.errors import Refused
 from plaxium.spreadsheet import Row, Table, from_cell, is_number, plain_name
@@ -24,8 +25,8 @@ def first_few(names: list[str], most: int = 5) -> str:
 
 
 def folded(text: str) -> str:
-    """A cell without what a spreadsheet varies, as in 0.50 and 0,5."""
-    return repr(float(text.replace(",", "."))) if is_number(text) else plain_name(text)
+    """A cell without what a spreadsheet varies, as in 0.50 and 0,5, or in how it encodes an accent."""
+    return repr(float(text.replace(",", "."))) if is_number(text) else plain_name(normalize("NFC", text))
 
 
 def aliases_of(study: Study, name: str) -> tuple[str, ...]:

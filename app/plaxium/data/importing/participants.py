@@ -182,7 +182,7 @@ class PersonReader:
         for number, cell in enumerate(study.cells):
             levels = tuple(cell.levels[factor] for factor in study.factors)
             self._cells[levels] = (*self._cells.get(levels, ()), number)
-        self._standing = StandingReader(headings)
+        self._standing, self._is_own = StandingReader(headings), is_own_export(self._table)
         self.sources: set[str] = set()
         # What must be the same in all of a participant's rows.
         self.columns = [one.column for one in (*self._factors, *self._orders.values())] + self._standing.columns
@@ -220,5 +220,6 @@ class PersonReader:
             simulated=standing.source == "simulated",
             flags=standing.flags,
             excluded=standing.excluded,
+            is_judged=self._is_own,
         )
         return Person(record, cells, standing.is_stated)

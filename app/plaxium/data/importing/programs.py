@@ -191,7 +191,7 @@ class _Log:
         self._headings = headings = Headings(self._study, table, export.placed)
         self._main = _main_questions(self._study)
         self._responses = headings.all_of(*self._main)[: len(self._main)]
-        self._responses += _response_columns(headings) if not all(map(headings.has, self._main)) else []
+        self._responses += [] if self._main and all(map(headings.has, self._main)) else _response_columns(headings)
         items = _items(self._study)
         self._items = Choices(self._study, table, 0, items)
         named = [Choices(self._study, table, at, items) for at in headings.all_of(*_ITEM_HEADINGS)]

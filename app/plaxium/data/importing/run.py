@@ -52,7 +52,9 @@ def import_run(
         notes.append(f"The results leave out {others}.")
     if simulated:
         notes.append(f"Simulated participants: {simulated:,}.")
-    return Imported(run, notes + rule_notes(db, run) + reader.notes)
+    if not is_own_export(table):
+        notes += rule_notes(db, run)
+    return Imported(run, notes + reader.notes)
 
 
 def _require_study(table: Table, name: str) -> None:
