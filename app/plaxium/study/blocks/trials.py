@@ -314,7 +314,7 @@ class TrialsBlock(AskingBlock, TableKeys):
 
     def previews(self, moment: Moment) -> Iterator[Moment]:
         for is_right in (True, False) if moment.step.kind == "feedback" else ():
-            notes = {str(moment.step.block): {"is_right": is_right, "recent": []}}
+            notes: dict[str, Any] = {str(moment.step.block): {"is_right": is_right, "recent": []}}
             yield replace(moment, memory=replace(moment.memory, notes=notes))
         if moment.step.kind == "trial":
             yield moment
