@@ -129,6 +129,20 @@ def test_every_pair_of_mammals_is_rated_once_and_each_way_round_equally_often(ev
     assert list(shown.values()) == [1] * 90
 
 
+def test_the_similarities_of_both_lists_make_one_matrix_that_the_taxonomy_model_reads(
+    client, db, launch, plaxium, tmp_path
+):
+    link, file = launch("similarity", per_cell=1), tmp_path / "mammals.csv"
+    for alike in (8, 9):
+        person = Participant(client, db, link).go_to("trial")
+        while person.page.step == "trial":
+            person.post(rating=alike if re.search("horse and seal|seal and horse", person.page.html) else 1)
+    plaxium("export", "run", "--format", "matrix", "-o", file)
+    matrix = {next(iter(row.values())): row for row in rows_of(file.read_bytes())}
+    assert [float(matrix[a][b]) for a, b in [("horse", "seal"), ("seal", "horse"), ("horse", "cow")]] == [8.5, 8.5, 1]
+    assert "seal" in plaxium("generalize", "animals", "horse", "--similarity", file).stdout
+
+
 def test_each_person_rates_24_and_10_arguments_of_their_own_cell_and_the_table_is_covered_evenly(
     client, db, launch, exported
 ):

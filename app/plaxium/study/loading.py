@@ -103,6 +103,8 @@ def _read_table(files: StudyFiles, quoted: list[str], label: str, table: str, lo
         return read_trial_table(label, table.encode(), quoted, written_at=f"{location}, the table")
     if (content := files.read(table)) is None:
         raise StudyError([f"{location}: the table `{table:.200}` was not found. {files.advice_for(table[:200])}"])
+    if files.sources[0].read(table) is None:  # A shipped table must not stand in for one that was mislaid.
+        raise StudyError([f"{location}: the table `{table}` was not found. Put it beside the study file."])
     return read_trial_table(label, content, quoted)
 
 
