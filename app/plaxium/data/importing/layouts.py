@@ -148,6 +148,7 @@ class Reader:
 class WideTrial(NamedTuple):
     number: int
     screens: list[Screen]
+    columns: list[int]
     is_certain: bool  # everyone in the cell gets it, and it can be left blank
 
 
@@ -188,7 +189,9 @@ class WideReader(Reader):
             if (text := row.text(column)) and not is_blank(text):
                 raise not_in_cell(self._study, self._table.locate(row, column), record.cell, number)
         late = False
-        for number, screens, is_certain in self._trials_of(record.cell):
+        for number, screens, columns, is_certain in self._trials_of(record.cell):
+            if not is_certain and not any(map(row.text, columns)):
+                continue
             if not self._add_trial(record, number, screens, row, False) and is_certain and record.status == "finished":
                 block, _ = self._study.trials_in(record.cell)[number]
                 done = self._done[id(block)]
@@ -213,9 +216,11 @@ class WideReader(Reader):
         for number, (block, trial) in study.trials_in(cell).items():
             for repeat, columns in self._by_trial.get(number, {}).items():
                 screens = [
-                    Screen(block, own, marks=self._marks(number, own)) for own in self._readers(block, trial, columns)
+                    Screen(block, asked, marks=self._marks(number, asked))
+                    for asked in self._readers(block, trial, columns)
                 ]
-                found.append(((order[id(block)], repeat), WideTrial(number, screens, is_certain[id(block)])))
+                own = [*columns.values(), *(column for screen in screens for column in screen.marks)]
+                found.append(((order[id(block)], repeat), WideTrial(number, screens, own, is_certain[id(block)])))
         return [trial for _, trial in sorted(found, key=lambda one: one[0])]
 
     def _marks(self, number: int, readers: Iterable[QuestionReader]) -> list[int]:
