@@ -21,6 +21,7 @@ import time
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
+from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -28,11 +29,11 @@ import click
 from measuring import PASSWORD, Dashboard, chromium_at, cpu_used_s, point_commands_at
 from playwright.sync_api import Page
 
-from plaxium.analysis.ratings import load_ratings
 from plaxium.analysis.report import run_report
 from plaxium.cli.terminal import echo_table
 from plaxium.data.simulation import simulate_run
 from plaxium.runs.bulk import NewParticipant, add_participants
+from plaxium.runs.outcome import Answered
 from plaxium.runs.run import Run
 from plaxium.store.database import Database
 from plaxium.study.loading import load_study
@@ -71,15 +72,19 @@ def main(study: str, participants: tuple[int, ...], limits: bool) -> None:
 
 
 def measure(db: Database, client: Dashboard, run: Run) -> dict[str, float]:
-    ratings, numbers = load_ratings(db, run), count()
-    row = [None if rating != rating else int(rating) for rating in ratings.values[0]]
+    numbers, rng = count(), Random(0)
+    trials = [
+        Answered(
+            number,
+            {question.name: question.form_for(trial.row).simulated({}, rng) for question in block.asks(run.study)},
+        )
+        for number, (block, trial) in run.study.trials_in(0).items()
+    ]
 
     def add_participant() -> None:
         with db.write() as connection:
             add_participants(
-                connection,
-                run.id,
-                [NewParticipant(f"late-{next(numbers)}", ratings.cells[0].item(), row, simulated=True)],
+                connection, run.id, run.study, [NewParticipant(f"late-{next(numbers)}", 0, trials, simulated=True)]
             )
 
     def request(address: str, status: int = 200) -> Callable[[], None]:

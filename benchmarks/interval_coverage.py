@@ -56,9 +56,7 @@ class Population:
         return self._ratings([rng.choice(people, n) for people in self.cells])
 
     def _ratings(self, by_cell: list[Array]) -> Ratings:
-        cells = np.repeat(np.arange(len(by_cell)), [len(people) for people in by_cell])
-        labels = tuple(map(str, range(len(cells))))
-        return Ratings(self.study, labels, cells, np.full(len(cells), False), np.concatenate(by_cell))
+        return Ratings.made_up(self.study, by_cell)
 
 
 def population(name: str, folder: Path) -> Population:
@@ -79,7 +77,14 @@ def population(name: str, folder: Path) -> Population:
 def both_ways(ratings: Ratings) -> dict[str, list[Curve]]:
     curves = ratings.curves()
     summaries = [
-        Curve(curve.condition, curve.positions.tolist(), curve.means, curve.n, curve.sd, cell=one.rated.cell)
+        Curve(
+            curve.condition,
+            curve.positions.tolist(),
+            curve.means,
+            curve.n,
+            curve.sd,
+            cell=one.condition.sources[0].rated.cell,
+        )
         for curve, one in zip(curves, ratings.conditions, strict=True)
     ]
     return {"ratings": curves, "n and sd": summaries}

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from plaxium.analysis.planning import published_truth
 from plaxium.analysis.ratings import Ratings
 from plaxium.cli.terminal import echo_table
-from plaxium.study.anova_designs import anova_design, rated_tasks
+from plaxium.study.anova_designs import anova_design
 from plaxium.study.predictions import predict_study
 from plaxium.study.simulated_people import SimulatedPeople
 
@@ -27,8 +27,9 @@ SIZES = (20, 60)
 
 def powers(real: Ratings, per_cell: int, studies: int, rng: np.random.Generator) -> Iterator[tuple]:
     study = real.study
-    design = anova_design(study, rated_tasks(study)[0])
-    members = [real.values[real.cells == cell] for cell in range(len(study.cells))]
+    design = anova_design(study, *next(iter(study.measures)))
+    values = real.means_by(np.arange(len(study.probes)), len(study.probes))
+    members = [values[real.cells == cell] for cell in range(len(study.cells))]
     published, model = (SimulatedPeople(study, means) for means in (published_truth(study), predict_study(study)))
     shares = []
     for draw in (

@@ -31,7 +31,7 @@ def add_finishers(db, prolific, count):
     run = find_run(db, "run")
     with db.write() as connection:
         add_participants(
-            connection, run.id, (NewParticipant(f"p{n}", n % 2, [1, 2], simulated=True) for n in range(count))
+            connection, run.id, run.study, (NewParticipant(f"p{n}", n % 2, [], simulated=True) for n in range(count))
         )
         connection.execute(update(participants).values(completion_code="C"))
         ids = connection.scalars(select(participants.c.id)).all()

@@ -12,10 +12,12 @@
 
   // The legend wraps, so the chart grows by its height rather than squeezing the curves.
   async function render(plot, { data, layout }, width) {
-    const sized = { ...structuredClone(layout), width, height: plot.layout?.height ?? PLOT_HEIGHT_PX };
+    const ownHeight = layout.meta.height ?? PLOT_HEIGHT_PX;
+    const sized = { ...structuredClone(layout), width, height: plot.layout?.height ?? ownHeight };
+    plot.style.minHeight = layout.meta.height ? "0" : "";
     sized.legend = { ...sized.legend, maxheight: 2000 };
     await Plotly.react(plot, structuredClone(data), sized, CONFIG);
-    const height = PLOT_HEIGHT_PX + Math.ceil(plot.querySelector(".legend .bg")?.height.baseVal.value ?? 0);
+    const height = ownHeight + Math.ceil(plot.querySelector(".legend .bg")?.height.baseVal.value ?? 0);
     if (plot.layout && height !== sized.height) await Plotly.relayout(plot, { height });
   }
 
@@ -63,7 +65,7 @@
     layout.legend = { ...layout.legend, orientation: "v", x: 1.02, yanchor: "top" };
     const title = figure.querySelector("figcaption strong").textContent;
     const filename = title.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("-") ?? "chart";
-    const size = { width: DOWNLOAD_WIDTH_PX, height: 420, scale: format === "png" ? 3 : 1 };
+    const size = { width: DOWNLOAD_WIDTH_PX, height: Math.max(420, (layout.meta.height ?? 0) + 40), scale: format === "png" ? 3 : 1 };
     return Plotly.downloadImage({ data, layout, config: CONFIG }, { format, filename, ...size });
   }
 

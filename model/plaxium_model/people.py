@@ -44,7 +44,9 @@ class Raters:
         return np.array(list(map(np.searchsorted, self._cuts, leanings)), dtype=float).T
 
 
-def mean_interval(means: Array, se: Array, n: ArrayLike, lowest: float = 0, highest: float = 1) -> tuple[Array, Array]:
+def mean_interval(
+    means: Array, se: Array, n: ArrayLike, lowest: float | Array = 0, highest: float | Array = 1
+) -> tuple[Array, Array]:
     """The edges of the 95% confidence interval of mean ratings. They can lie beyond the scale's ends.
 
     It is Student's t, widened where need be to allow for dissenters: n people can easily miss a share of the

@@ -126,7 +126,8 @@ def test_a_missing_rating_is_refused(missing):
     ("between", "within", "cause"),
     [
         (dict.fromkeys("abcd", 2), {}, "at most 3 between-participant factors"),
-        ({}, dict.fromkeys("xyz", 2), "at most 2 within-participant factors"),
+        ({}, dict.fromkeys("wxyz", 2), "at most 3 within-participant factors"),
+        (dict.fromkeys("abc", 2), dict.fromkeys("xyz", 2), "at most 5 factors in all"),
         ({"a": 9, "b": 8}, {}, "at most 64 between-participant cells"),
         ({}, {"item": 10**9}, "at most 200 ratings"),
         ({"a": 4, "b": 4}, {"item": 100}, "at most 1,000 combinations"),

@@ -42,6 +42,7 @@ def test_both_inclusion_factors_of_the_authors_data_match_the_reference(name, sl
         ({}, {"x": 4}, 4, True, ["participant"]),
         ({"a": 2}, {"x": 2}, [3, 5], True, ["participant"]),
         ({}, {"x": 2, "y": 3}, 3, False, ["participant"]),
+        ({}, {"x": 2, "y": 2, "z": 2}, 3, False, ["participant"]),
         ({}, {"x": 2, "y": 2}, 4, True, ["participant", "participant:x", "participant:y"]),
     ],
 )

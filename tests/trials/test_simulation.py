@@ -100,3 +100,23 @@ def test_a_long_list_of_ratings_keeps_its_means_and_each_persons_leaning():
     assert ratings.mean(axis=0) == pytest.approx(means, abs=0.03)
     correlation = np.corrcoef(ratings[:, [0, 2, 400, 798]].T)
     assert correlation[2, 3] == pytest.approx(correlation[0, 1], abs=0.05)
+
+
+def test_simulated_people_who_break_a_rule_are_excluded_and_replaced(write, plaxium, db):
+    study = write(BRANCHING, 'exclude_if = "practice < 1"', rows_csv=ROWS)
+    plaxium("simulate", study, "--name", "run", "--per-cell", 20)
+    finishers = [person for person, _ in everything(db) if person.status == "finished"]
+    assert len(finishers) > sum(person.excluded is None for person in finishers) == 20
+
+
+def test_simulated_people_and_bots_gather_their_own_evidence(write, plaxium, launch, server):
+    study = write(
+        '[tasks.rocks.items]\nsmall = { position = 1, label = "Small" }\nlarge = { position = 6, label = "Large" }\n'
+        '[[blocks]]\nkind = "explore"\nitems = ["small", "large"]\nchance = { small = 0.9, large = 0.1 }\nmost = 4\n'
+        '[[blocks]]\nkind = "rate"\nitems = ["small", "large"]\n'
+    )
+    assert "no built-in effects" in plaxium("simulate", study, "--name", "made-up", "--per-cell", 3).stdout
+    assert "different evidence" in plaxium("fit", "made-up", fails=True).stderr
+    assert "Mean ratings of rocks" in plaxium("analyze", "made-up").stdout
+    launch(study)
+    assert "2 finished" in plaxium("bots", "run", "-n", 2, "--url", server, "--pace", 0).stdout

@@ -46,11 +46,11 @@ class Series:
 
     `lower` and `upper` are error bars on marks, and a band round a line. The kinds are drawn as:
     data, filled marks; published, open marks; model, a line; registered, a dotted line; individual, a faint line;
-    bars, bars.
+    predicted, a dash at each point; bars, bars.
     """
 
     name: str
-    kind: Literal["data", "published", "model", "registered", "individual", "bars"]
+    kind: Literal["data", "published", "model", "registered", "individual", "predicted", "bars"]
     x: Numbers
     y: Numbers
     lower: Numbers | None = None
@@ -77,20 +77,22 @@ def curves_chart(
     ticks: Mapping[Any, str] | None = None,
     x_title: str = "",
     y_title: str = "Probability",
-    y_range: tuple[float, float] = (0, 1),
+    y_range: tuple[float, float] | None = (0, 1),
     caption: str = "",
 ) -> Chart:
     """Data beside models. `ticks` names the x values, as {1: "sparrow"}; without it the axis is numeric."""
     traces: list[Json] = []
     rows: list[tuple[str | float | None, ...]] = []
     marked = [one for one in series if one.kind in ("data", "published")]
+    places = [at for one in marked for at in _plain(one.x)]
+    room = 0.68 * (len(set(places)) < len(places))
     for one in series:
         x, y = _plain(one.x), _plain(one.y)
         lower, upper, n = ([None] * len(x) if part is None else _plain(part) for part in (one.lower, one.upper, one.n))
         names = [(ticks or {}).get(at, f"{at:g}") for at in x]
         # Marks stand side by side, so that their error bars do not hide each other.
         rank = next((i for i, other in enumerate(marked) if other is one), None)
-        shift = 0 if rank is None else (rank - (len(marked) - 1) / 2) * min(0.16, 0.68 / len(marked))
+        shift = 0 if rank is None else (rank - (len(marked) - 1) / 2) * min(0.16, room / len(marked))
         trace: Json = _style(one) | {"name": escape(one.name), "x": [at + shift for at in x], "y": y}
         if one.kind != "individual":
             hover = zip(names, y, lower, upper, n, strict=True)
@@ -113,6 +115,22 @@ def curves_chart(
         x_axis |= {"tickvals": _plain(ticks), "ticktext": [escape(name) for name in ticks.values()]}
     figure = {"data": traces, "layout": _layout(x_axis, _axis(y_title, y_range))}
     return _chart(title, figure, ("Series", x_title or "Item", y_title, "Lower", "Upper", "n"), rows, caption)
+
+
+def on_its_side(chart: Chart) -> Chart:
+    """Named things are listed down the left, where there is room to read every name."""
+    layout = chart.figure["layout"]
+    for trace in chart.figure["data"]:
+        trace["x"], trace["y"] = trace["y"], trace["x"]
+        if "error_y" in trace:
+            trace["error_x"] = trace.pop("error_y")
+        if trace.get("marker", {}).get("symbol") == "line-ew-open":
+            trace["marker"] = trace["marker"] | {"symbol": "line-ns-open"}
+    layout["xaxis"], layout["yaxis"] = layout["yaxis"], layout["xaxis"]
+    layout["yaxis"]["range"].reverse()
+    series = sum(trace.get("showlegend", True) for trace in chart.figure["data"])
+    layout["meta"]["height"] = 90 + len(layout["yaxis"]["tickvals"]) * (32 if 1 < series <= 4 else 22)
+    return chart
 
 
 def scatter_chart(
@@ -180,6 +198,10 @@ def _style(series: Series) -> Json:
             "opacity": 0.25,
             "showlegend": False,
             "hoverinfo": "skip",
+        },
+        "predicted": {
+            "mode": "markers",
+            "marker": {"color": colour, "symbol": "line-ew-open", "size": 16, "line": {"width": 2}},
         },
         "bars": {"type": "bar", "marker": {"color": colour}},
     }

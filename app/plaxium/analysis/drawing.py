@@ -2,15 +2,23 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
 
-from plaxium.analysis.charts import Chart, Points, Series, curves_chart, scatter_chart
-from plaxium.analysis.means import ConditionResult, Mean, ModelFit, Results
+from plaxium.analysis.charts import Chart, Points, Series, curves_chart, escape, on_its_side, scatter_chart
+from plaxium.analysis.conditions import position_names
+from plaxium.analysis.means import MAX_ITEMS_LISTED, ConditionResult, Mean, MeasureResults, Results
 from plaxium.analysis.ratings import ConditionRatings
+from plaxium.spreadsheet import is_number
+from plaxium.study.anova_designs import in_order
 from plaxium.study.predictions import parameters_in_words
 from plaxium.study.schema import Study
 
+MAX_COLOURS = 8
+LABEL_WIDTH = 22  # in letters, on a chart that lies on its side
+MAX_LEVELS_ACROSS = 3
 MAX_LEVELS_IN_A_CHART = 3
 MIN_FOR_INTERVAL = 5  # with fewer it often spans the whole scale, and would hide everything else
 MAX_TICKS = 25
@@ -18,6 +26,7 @@ TICK_WIDTH = 9  # in letters
 
 MEANS_A_PART = 600  # which make a page of about half a megabyte
 MEANS_A_CONDITION = 12  # what its charts weigh before they hold any
+POINTS_IN_A_SCATTER = 600
 INDIVIDUALS_A_CONDITION = 30
 INDIVIDUAL_RATINGS_A_TASK = 3000
 MEAN_COLUMNS = ("Condition", "Item", "n", "Mean", "SE", "95% from", "95% to", "Prediction", "Published")
@@ -35,164 +44,313 @@ def label_as_simulated(charts: Iterable[Chart]) -> None:
         chart.figure["layout"]["meta"]["title"] += " (simulated participants)"
 
 
-class Panels:
-    """The levels of one factor, the frame if there is one, share a panel and differ in colour."""
+@dataclass(frozen=True)
+class Line:
+    """One colour of a panel. Each of its points is an x value, a condition and one of that condition's columns."""
 
-    def __init__(self, study: Study, task: str, conditions: Sequence[ConditionResult]) -> None:
-        self.study, self.conditions, self.scale = study, conditions, study.tasks[task].scale
-        few = [name for name, levels in study.factors.items() if 1 < len(levels) <= MAX_LEVELS_IN_A_CHART]
-        self.coloured = "frame" if "frame" in few else next(iter(few), None)
+    name: str
+    group: int
+    points: list[tuple[int, ConditionResult, int]]
 
-    def by_title(self) -> dict[str, list[ConditionResult]]:
-        panels: dict[str, list[ConditionResult]] = {}
-        for one in self.conditions:
-            others = {name: level for name, level in one.ratings.rated.levels.items() if name != self.coloured}
-            panels.setdefault(in_words(others) if others else "Mean ratings", []).append(one)
-        return panels
+    @property
+    def x(self) -> list[int]:
+        return [x for x, _, _ in self.points]
 
-    def x_values(self, conditions: Iterable[ConditionResult]) -> dict[str, int]:
-        """Each item's place on the x axis: evenly spaced in the model's order, since items may share a position."""
-        items = dict.fromkeys(item for one in conditions for item in one.ratings.rated.items)
-        ordered = sorted(items, key=lambda item: self.study.items[item].position)
-        return {item: x for x, item in enumerate(ordered, 1)}
+    @cached_property
+    def means(self) -> list[Mean]:
+        return [one.means[column] for _, one, column in self.points]
 
-    def chart(self, title: str, series: Sequence[Series], x_values: Mapping[str, int], y_title: str) -> Chart:
-        ticks = {x: self.item_label(item) for item, x in x_values.items()}
-        chart = curves_chart(title, series, ticks, y_title=y_title, y_range=(self.scale.min, self.scale.max))
-        axis, step = chart.figure["layout"]["xaxis"], math.ceil(len(ticks) / MAX_TICKS)
-        wrapped = ["<br>".join(textwrap.wrap(text, TICK_WIDTH, break_long_words=False)) for text in axis["ticktext"]]
-        axis |= {"tickvals": axis["tickvals"][::step], "ticktext": wrapped[::step], "tickfont": {"size": 12}}
-        axis["range"] = [0.6, len(ticks) + 0.4]  # fixed, so that the curves stay still as data arrive
-        chart.figure["layout"]["yaxis"]["tickvals"] = list(self.scale.points)[:: math.ceil(len(self.scale.points) / 11)]
-        chart.figure["layout"]["showlegend"] = True
-        return chart
+    @property
+    def conditions(self) -> list[ConditionResult]:
+        return list({id(one): one for _, one, _ in self.points}.values())
 
-    def item_label(self, item: str) -> str:
-        return self.study.items[item].label or item.replace("_", " ")
 
-    def name(self, one: ConditionResult) -> str:
-        return one.ratings.rated.levels[self.coloured].replace("_", " ") if self.coloured else "everyone"
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """What one chart shows: the means of items, or with `of_levels` those at the levels of a factor."""
 
-    def group(self, one: ConditionResult) -> int:
-        if self.coloured is None:
-            return 0
-        return self.study.factors[self.coloured].index(one.ratings.rated.levels[self.coloured])
+    measure: MeasureResults
+    title: str
+    ticks: dict[int, str]
+    lines: list[Line]
+    of_levels: bool = False
+    x_title: str = ""
+
+    @property
+    def is_curve(self) -> bool:
+        return not self.of_levels and self.measure.has_curves
+
+    @property
+    def weight(self) -> int:
+        return sum(len(line.points) + MEANS_A_CONDITION for line in self.lines)
+
+    def chart(self, title: str, series: Sequence[Series], quantity: str) -> Chart:
+        scale, ticks = self.measure.scale, self.ticks
+        y_range = (scale.min, scale.max) if scale.step else None
+        chart = curves_chart(title, series, ticks, self.x_title, quantity, y_range)
+        layout = chart.figure["layout"]
+        axis, layout["showlegend"] = layout["xaxis"], len(self.lines) > 1 or not self.of_levels
+        axis |= {
+            "range": [0.6, len(ticks) + 0.4],
+            "tickfont": {"size": 12},
+        }  # fixed, so that nothing moves as data arrive
+        if scale.step and not self.measure.is_share:
+            layout["yaxis"]["tickvals"] = list(scale.points)[:: math.ceil(scale.steps / 10)]
+        if self.is_curve or (
+            self.of_levels and (len(ticks) <= MAX_LEVELS_ACROSS or all(map(is_number, ticks.values())))
+        ):
+            step = math.ceil(len(ticks) / MAX_TICKS)
+            wrapped = [textwrap.wrap(text, TICK_WIDTH, break_long_words=False)[:4] for text in axis["ticktext"]]
+            axis |= {"tickvals": axis["tickvals"][::step], "ticktext": list(map("<br>".join, wrapped[::step]))}
+            return chart
+        axis["ticktext"] = [
+            escape(text[: LABEL_WIDTH - 1] + "…" if text[LABEL_WIDTH:] else text) for text in ticks.values()
+        ]
+        axis["title"]["text"] = ""
+        return on_its_side(chart)
+
+
+def panels_of(study: Study, measure: MeasureResults) -> list[Panel]:
+    needs_levels = len(measure.by_levels) > 1 or not measure.shows_items
+    return [
+        *(_level_panels(measure) if needs_levels else ()),
+        *(_item_panels(study, measure) if measure.shows_items else ()),
+    ]
+
+
+def _levels_in(conditions: Iterable[ConditionResult]) -> dict[str, tuple[str, ...]]:
+    """Of the factors that vary."""
+    found: dict[str, dict[str, None]] = {}
+    for one in conditions:
+        for factor, level in one.condition.levels.items():
+            found.setdefault(factor, {})[level] = None
+    return {factor: in_order(list(levels)) for factor, levels in found.items() if len(levels) > 1}
+
+
+def _plain(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def _level_panels(measure: MeasureResults) -> Iterator[Panel]:
+    """The factor with the most levels lies along the axis, and the one with the fewest differs in colour."""
+    factors = _levels_in(measure.by_levels)
+    *others, across = sorted(factors, key=lambda name: len(factors[name])) or [""]
+    coloured = next((name for name in others if len(factors[name]) <= MAX_COLOURS), "")
+    levels, colours = factors.get(across, ("everyone",)), factors.get(coloured, ("everyone",))
+    place = {level: divmod(number, MAX_ITEMS_LISTED) for number, level in enumerate(levels)}
+    panels: dict[tuple[str, int], dict[str, list[tuple[int, ConditionResult, int]]]] = {}
+    for one in measure.by_levels:
+        own = one.condition.levels
+        rest, (page, x) = {name: own[name] for name in others if name != coloured}, place[own.get(across, "everyone")]
+        lines = panels.setdefault((f" ({in_words(rest)})" * bool(rest), page), {})
+        lines.setdefault(own.get(coloured, "everyone"), []).append((x + 1, one, 0))
+    by = " by " * bool(across) + " and ".join(map(_plain, filter(None, [across, coloured])))
+    for (rest_in_words, page), lines in panels.items():
+        ticks = dict(enumerate(map(_plain, levels[page * MAX_ITEMS_LISTED :][:MAX_ITEMS_LISTED]), 1))
+        drawn = [Line(_plain(name), colours.index(name), sorted(points, key=_x)) for name, points in lines.items()]
+        title = f"{measure.quantity}{by}{rest_in_words}" + ", continued" * bool(page)
+        yield Panel(measure, title, ticks, drawn, of_levels=True, x_title=_plain(across).capitalize())
+
+
+def _x(point: tuple[int, ConditionResult, int]) -> int:
+    return point[0]
+
+
+def _colours(study: Study, measure: MeasureResults) -> tuple[str, tuple[str, ...]]:
+    """The factor whose levels share a panel of items, which is the frame if there is one."""
+    used, items = _levels_in(measure.conditions), sum(len(one.condition.items) for one in measure.conditions)
+    factors = study.factors | {name: used[name] for name in used if name in study.counterbalance}
+    if measure.kind == "trials":
+        factors |= {name: used[name] for name in used if name not in factors}
+    few = [name for name, levels in factors.items() if 1 < len(levels) <= MAX_LEVELS_IN_A_CHART]
+    if not few and not measure.has_curves and items <= MAX_ITEMS_LISTED:
+        few = [name for name, levels in factors.items() if 1 < len(levels) <= MAX_COLOURS]
+    coloured = "frame" if "frame" in few else next(iter(few), "")
+    return coloured, factors.get(coloured, ("everyone",))
+
+
+def _item_panels(study: Study, measure: MeasureResults) -> Iterator[Panel]:
+    (coloured, colours), panels = _colours(study, measure), dict[str, list[ConditionResult]]()
+    for one in measure.conditions:
+        others = {name: level for name, level in one.condition.levels.items() if name != coloured}
+        evidence = one.condition.evidence[:1].upper() + one.condition.evidence[1:]
+        title = " · ".join(filter(None, [in_words(others) * bool(others), evidence]))
+        panels.setdefault(
+            title or ("Mean ratings" if measure.kind == "cards" else f"{measure.quantity} by item"), []
+        ).append(one)
+    for title, conditions in panels.items():
+        places = [_places(study, measure, one) for one in conditions]
+        # Evenly spaced in the model's order, since items may share a position.
+        ordered = sorted(dict.fromkeys(place for own in places for place in own), key=lambda place: place[0])
+        x_values, lines = {place: x for x, place in enumerate(ordered, 1)}, []
+        for one, own in zip(conditions, places, strict=True):
+            level = one.condition.levels.get(coloured, "everyone")
+            points = sorted(((x_values[place], one, column) for column, place in enumerate(own)), key=_x)
+            lines.append(Line(_plain(level), colours.index(level), points))
+        yield Panel(measure, title, {x: label for (_, _, label), x in x_values.items()}, lines)
+
+
+def _places(study: Study, measure: MeasureResults, one: ConditionResult) -> list[tuple[float, str, str]]:
+    """For each item: its position, its name and its label. A curve's rows go by what they ask the model about."""
+    if measure.kind == "cards":
+        cards = ((item, study.items[item]) for item in one.condition.items)
+        return [(card.position, item, card.label or _plain(item)) for item, card in cards]
+    if measure.has_curves:
+        names = position_names(study, measure.task)
+        return [(at, "", _plain(names.get(at, str(at)))) for at in one.condition.positions.values()]
+    return [(0, item, _plain(item.removeprefix(f"{measure.measure}_"))) for item in one.condition.items]
 
 
 @dataclass(frozen=True)
 class Part:
-    """The conditions that a page shows. Only a very large design has more than one part."""
+    """The panels that a page shows. Only a very large design has more than one part."""
 
-    conditions: set[ConditionRatings]
+    panels: dict[str, list[Panel]]  # by the name of their measure
+    openings: set[str]  # the measures whose first panel is among them
     number: int  # from 1, or 0 for all of them together
     titles: list[str]  # of the first panel of each part
 
     @classmethod
-    def of(cls, study: Study, by_task: Mapping[str, Sequence[ConditionResult]], number: int) -> "Part":
+    def of(cls, study: Study, measures: Sequence[MeasureResults], number: int) -> "Part":
         """No panel is divided. Past the end means the end."""
-        parts: list[set[ConditionRatings]] = []
-        titles, room = [], 0
-        for task, conditions in by_task.items():
-            for title, panel in Panels(study, task, conditions).by_title().items():
-                weight = sum(len(one.means) + MEANS_A_CONDITION for one in panel)
-                if weight > room:
-                    parts.append(set())
-                    titles.append(f"{task.capitalize()}: {title}" if len(by_task) > 1 else title)
+        placed, titles, room = list[tuple[int, int, Panel]](), list[str](), 0
+        for measure in measures:
+            for index, panel in enumerate(panels_of(study, measure)):
+                has_scatter = not index and measure.is_predicted and not measure.shows_items
+                if (weight := panel.weight + POINTS_IN_A_SCATTER // 2 * has_scatter) > room:
+                    titles.append(f"{measure.name.capitalize()}: {panel.title}" if len(measures) > 1 else panel.title)
                     room = MEANS_A_PART
-                parts[-1].update(one.ratings for one in panel)
+                placed.append((len(titles), index, panel))
                 room -= weight
-        number = min(max(number, 0), len(parts))
-        return cls(parts[number - 1] if number else set().union(*parts), number, titles)
+        number = min(max(number, 0), len(titles))
+        part = cls({}, set(), number, titles)
+        for own, index, panel in placed:
+            if number in (0, own):
+                part.panels.setdefault(panel.measure.name, []).append(panel)
+                part.openings.update([panel.measure.name] * (not index))
+        return part
 
-    def among(self, conditions: Iterable[ConditionResult]) -> list[ConditionResult]:
-        return [one for one in conditions if one.ratings in self.conditions]
+    def shown(self, measure: MeasureResults, of_levels: bool = False) -> list[ConditionResult]:
+        """Those of its `conditions`, or of its `by_levels`, that are drawn."""
+        panels = [panel for panel in self.panels.get(measure.name, ()) if panel.of_levels == of_levels]
+        drawn = {id(one) for panel in panels for line in panel.lines for one in line.conditions}
+        return [one for one in (measure.by_levels if of_levels else measure.conditions) if id(one) in drawn]
+
+    @cached_property
+    def conditions(self) -> set[ConditionRatings]:
+        lines = [line for panels in self.panels.values() for panel in panels for line in panel.lines]
+        first = [panels[0].measure.conditions[0] for name, panels in self.panels.items() if name in self.openings]
+        return {one.ratings for one in [*first, *(one for line in lines for one in line.conditions)]}
 
 
 @dataclass(frozen=True)
-class TaskCharts:
-    name: str
-    model_note: str
-    parameters: str
-    fit: ModelFit
-    means: list[Chart]
-    scatter: Chart
-    individuals: list[Chart]
+class MeasureCharts:
+    measure: MeasureResults
+    by_levels: list[Chart]
+    by_item: list[Chart]
+    model_note: str = ""
+    parameters: str = ""
+    scatter: Chart | None = None
+    individuals: Sequence[Chart] = ()
 
 
-def task_charts(results: Results, part: Part, with_individuals: bool) -> list[TaskCharts]:
-    """A task's fit is over all its conditions, whichever of them are drawn."""
-    study, charts = results.run.study, []
-    for task, conditions in results.by_task.items():
-        if not (shown := part.among(conditions)):
-            continue
-        drawing = _Drawing(results, task, shown)
-        means = [drawing.means(title, panel) for title, panel in drawing.by_title().items()]
-        individuals = [drawing.individuals(one) for one in shown if with_individuals and one.ratings.participants]
-        scatter = drawing.scatter("Only the means in this part are drawn." * (len(shown) < len(conditions)))
+def measure_charts(results: Results, part: Part, with_individuals: bool) -> list[MeasureCharts]:
+    """A measure's fit is over all its conditions, whichever of them are drawn."""
+    study, found = results.run.study, []
+    for name, panels in part.panels.items():
+        measure = panels[0].measure
+        charts = [(panel, _means_chart(panel, results.prediction_name)) for panel in panels]
+        levels, items = ([chart for panel, chart in charts if panel.of_levels == wanted] for wanted in (True, False))
+        drawn = MeasureCharts(measure, levels, items)
+        if measure.is_predicted:
+            task, shown = study.tasks[measure.task], part.shown(measure)
+            drawn = replace(drawn, model_note=task.model_note, parameters=parameters_in_words(task))
+            if shown or (name in part.openings and not measure.shows_items):
+                drawn = replace(
+                    drawn, scatter=_scatter(study, measure, shown or measure.conditions, results.prediction_name)
+                )
+        if with_individuals and measure.kind == "cards":
+            drawn = replace(drawn, individuals=list(_individuals(panels, part.shown(measure))))
         if results.simulated:
-            label_as_simulated([*means, scatter, *individuals])
-        note, parameters = study.tasks[task].model_note, parameters_in_words(study.tasks[task])
-        charts.append(TaskCharts(task, note, parameters, ModelFit.of(conditions), means, scatter, individuals))
-    return charts
+            label_as_simulated([*levels, *items, *filter(None, [drawn.scatter]), *drawn.individuals])
+        found.append(drawn)
+    return found
 
 
-class _Drawing(Panels):
-    def __init__(self, results: Results, task: str, conditions: Sequence[ConditionResult]) -> None:
-        super().__init__(results.run.study, task, conditions)
-        self.prediction_name = results.prediction_name
+def data_series(name: str, line: Line, fewest: int) -> Series:
+    _, counts, means, _, se, lower, upper, *_ = zip(*line.means, strict=True)
+    bottom, top = (lower, upper) if fewest >= MIN_FOR_INTERVAL else (None, None)
+    return Series(name, "data", line.x, means, bottom, top, counts, line.group, se)
 
-    def means(self, title: str, panel: Sequence[ConditionResult]) -> Chart:
-        x_values = self.x_values(panel)
-        series = [curve for one in panel for curve in self._mean_series(one, x_values)]
-        rows = [(self.name(one), *self._row(mean)) for one in panel for mean in _in_order(one.means, x_values)]
-        return self.chart(title, series, x_values, "Mean rating").with_table(MEAN_COLUMNS, rows)
 
-    def scatter(self, caption: str) -> Chart:
-        points: dict[str, list[tuple[float, float, str]]] = {self.name(one): [] for one in self.conditions}
-        for one in self.conditions:
-            for item, predicted, mean in one.against_model():
-                points[self.name(one)].append((predicted, mean, f"{one.ratings.label}: {self.item_label(item)}"))
-        groups = [
-            Points(name, [row[0] for row in rows], [row[1] for row in rows], [row[2] for row in rows])
-            for name, rows in points.items()
+def predicted_series(name: str, panel: Panel, line: Line) -> Series:
+    kind: Literal["model", "predicted"] = "model" if panel.is_curve else "predicted"
+    return Series(name, kind, line.x, [mean.predicted for mean in line.means], group=line.group)
+
+
+def _means_chart(panel: Panel, prediction_name: str) -> Chart:
+    series, rows, measure = list[Series](), list[tuple[str | float | None, ...]](), panel.measure
+    for line in panel.lines:
+        name, people = line.name, [len(one.ratings.people) for one in line.conditions]
+        if measure.is_predicted:
+            series.append(replace(predicted_series(f"{name}, {prediction_name}", panel, line), in_key=True))
+        # Where a line's points rest on different people, each point's own n is in its hover text and in the table.
+        label = name if panel.of_levels else f"{name} (n = {people[0]:,})"
+        series.append(data_series(label, line, min(people if measure.kind == "cards" else [m.n for m in line.means])))
+        if None not in (published := [mean.published for mean in line.means]):
+            series.append(
+                Series(f"{name}, Hayes et al.", "published", line.x, published, group=line.group, in_key=True)
+            )
+        for x, one in zip(line.x, line.means, strict=True):
+            rows.append(
+                (name, panel.ticks[x], one.n, one.mean, one.se, one.lower, one.upper, one.predicted, one.published)
+            )
+    title = panel.title
+    if measure.kind == "survey" and (measure.is_share or not panel.of_levels):
+        title = f"{_plain(measure.measure).capitalize()}: {title[0].lower()}{title[1:]}".removesuffix(" by item")
+    columns = (MEAN_COLUMNS[0], panel.x_title or MEAN_COLUMNS[1], *MEAN_COLUMNS[2:])
+    return panel.chart(title, series, measure.quantity).with_table(columns, rows)
+
+
+def _scatter(study: Study, measure: MeasureResults, conditions: Sequence[ConditionResult], prediction: str) -> Chart:
+    (coloured, colours), marks = _colours(study, measure), list[tuple[str, float, float, str]]()
+    for one in conditions:
+        labels = dict(zip(one.condition.items, (label for *_, label in _places(study, measure, one)), strict=True))
+        name = one.condition.levels.get(coloured, "everyone")
+        marks += [
+            (name, model, mean, f"{one.ratings.label}: {labels[item]}") for item, model, mean in one.against_model()
         ]
-        axes = self.prediction_name.capitalize(), "Mean rating, from 0 to 1"
-        return scatter_chart("Data against the model", groups, *axes, caption=caption)
+    step = 1 if measure.shows_items else math.ceil(len(marks) / POINTS_IN_A_SCATTER) or 1
+    groups = [
+        Points(_plain(name), [row[1] for row in rows], [row[2] for row in rows], [row[3][-100:] for row in rows])
+        for name in colours
+        if (rows := [row for row in marks[::step] if row[0] == name])
+    ]
+    caption = "Only the means in this part are drawn." * (len(conditions) < len(measure.conditions))
+    caption += f"One mean in {step} is drawn." * (step > 1)
+    y_title = measure.quantity + ", from 0 to 1" * (not measure.is_share)
+    return scatter_chart("Data against the model", groups, prediction.capitalize(), y_title, caption=caption)
 
-    def individuals(self, one: ConditionResult) -> Chart:
-        ratings, group = one.ratings, self.group(one)
-        x_values = self.x_values([one])
-        affordable = INDIVIDUAL_RATINGS_A_TASK // sum(len(other.means) for other in self.conditions)
-        shown = max(1, min(INDIVIDUALS_A_CONDITION, affordable))
-        values = ratings.values[-shown:, [ratings.rated.items.index(item) for item in x_values]].tolist()
+
+def _individuals(panels: Sequence[Panel], conditions: Sequence[ConditionResult]) -> Iterator[Chart]:
+    drawn = {id(line.conditions[0]): (panel, line) for panel in panels for line in panel.lines}
+    affordable = INDIVIDUAL_RATINGS_A_TASK // sum(len(one.means) for one in conditions)
+    shown = max(1, min(INDIVIDUALS_A_CONDITION, affordable))
+    for one in (one for one in conditions if one.ratings.participants):
+        (panel, line), ratings = drawn[id(one)], one.ratings
+        own = replace(panel, ticks={x: panel.ticks[at] for x, at in enumerate(line.x, 1)})
+        values = ratings.values[-shown:, [column for _, _, column in line.points]].tolist()
         people = list(zip(ratings.participants[-shown:], values, strict=True))
-        x, means = list(x_values.values()), _in_order(one.means, x_values)
-        series = [Series(label, "individual", x, row, group=group) for label, row in people]
-        series.append(Series("Mean", "data", x, [mean.mean for mean in means], group=group))
+        series = [Series(label, "individual", own.ticks, row, group=line.group) for label, row in people]
+        series.append(Series("Mean", "data", own.ticks, [mean.mean for mean in line.means], group=line.group))
         everyone = len(ratings.participants)
-        caption = f"The latest {shown} of {everyone:,} participants." if everyone > shown else f"n = {everyone}"
-        return replace(
-            self.chart(in_words(ratings.rated.levels), series, x_values, "Rating"),
-            caption=caption,
-            columns=("Participant", *map(self.item_label, x_values)),
-            rows=[(label, *(None if math.isnan(rating) else int(rating) for rating in row)) for label, row in people],
+        yield replace(
+            own.chart(in_words(one.condition.levels), series, "Rating"),
+            caption=f"The latest {shown} of {everyone:,} participants." if everyone > shown else f"n = {everyone}",
+            columns=("Participant", *own.ticks.values()),
+            rows=[(label, *map(_as_given, row)) for label, row in people],
         )
 
-    def _mean_series(self, one: ConditionResult, x_values: Mapping[str, int]) -> Iterable[Series]:
-        name, group, n = self.name(one), self.group(one), len(one.ratings.participants)
-        items, counts, means, _, se, lower, upper, predicted, published = zip(
-            *_in_order(one.means, x_values), strict=True
-        )
-        x = [x_values[item] for item in items]
-        yield Series(f"{name}, {self.prediction_name}", "model", x, predicted, group=group, in_key=True)
-        bottom, top = (lower, upper) if n >= MIN_FOR_INTERVAL else (None, None)
-        yield Series(f"{name} (n = {n:,})", "data", x, means, bottom, top, counts, group, se)
-        if None not in published:
-            yield Series(f"{name}, Hayes et al.", "published", x, published, group=group, in_key=True)
 
-    def _row(self, one: Mean) -> tuple[str | float | None, ...]:
-        return self.item_label(one.item), one.n, one.mean, one.se, one.lower, one.upper, one.predicted, one.published
-
-
-def _in_order(means: Sequence[Mean], x_values: Mapping[str, int]) -> list[Mean]:
-    return sorted(means, key=lambda mean: x_values[mean.item])
+def _as_given(rating: float) -> float | None:
+    return None if math.isnan(rating) else int(rating) if rating.is_integer() else rating

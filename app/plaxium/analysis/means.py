@@ -2,20 +2,26 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from plaxium.analysis.conditions import Kind, PooledCondition
 from plaxium.analysis.paper import published_means, replicated_experiment
-from plaxium.analysis.ratings import ConditionRatings, Ratings, load_ratings
+from plaxium.analysis.ratings import ConditionRatings, Ratings, load_ratings, over_items
 from plaxium.runs import audit
 from plaxium.runs.run import Run, registered_prediction
 from plaxium.store.database import Database
-from plaxium.study.predictions import on_scale
+from plaxium.study.predictions import measure_name
+from plaxium.study.responses.base import ACCURACY
+from plaxium.study.simulated_people import how_simulated
+from plaxium.study.tasks import Scale
 from plaxium_model.fitting.estimate import correlation, root_mean_square
-from plaxium_model.models import ACCURATE
+from plaxium_model.models import ACCURATE, Array
+
+MAX_ITEMS_LISTED = 50  # in one condition, unless they make a curve
 
 
 class Mean(NamedTuple):
@@ -28,24 +34,40 @@ class Mean(NamedTuple):
     se: float | None
     lower: float | None
     upper: float | None
-    predicted: float
+    predicted: float | None
     published: float | None
 
 
 @dataclass(frozen=True)
 class ConditionResult:
     ratings: ConditionRatings
-    means: list[Mean]  # in the order of the condition's items
+    predicted: Array  # at each item, as displayed. NaN where nothing is predicted
+    published: Sequence[float] | None = None
+
+    @property
+    def condition(self) -> PooledCondition:
+        return self.ratings.condition
+
+    @cached_property
+    def means(self) -> list[Mean]:
+        """In the order of the condition's items."""
+        ratings, items = self.ratings, self.condition.items
+        summaries = (ratings.means, ratings.sd, ratings.se, *ratings.interval, self.predicted)
+        figures = [[None if math.isnan(value) else value for value in summary.tolist()] for summary in summaries]
+        columns = (items, ratings.n.tolist(), *figures, self.published or [None] * len(items))
+        return [Mean(*row) for row in zip(*columns, strict=True)]
 
     @property
     def by_item(self) -> dict[str, Mean]:
         return {mean.item: mean for mean in self.means}
 
     def against_model(self) -> list[tuple[str, float, float]]:
-        """Item, prediction and mean for each item that has a rating, as probabilities."""
+        """Item, prediction and mean for each item that has a rating and a prediction, as probabilities."""
+        if not self.condition.is_predicted:
+            return []
         both = np.array([[one.predicted, one.mean] for one in self.means], dtype=float)
         rows = zip(self.means, self.ratings.as_probability(both).tolist(), strict=True)
-        return [(one.item, predicted, mean) for one, (predicted, mean) in rows if one.n]
+        return [(one.item, predicted, mean) for one, (predicted, mean) in rows if one.n and one.predicted is not None]
 
 
 @dataclass(frozen=True)
@@ -64,6 +86,111 @@ class ModelFit:
             return cls(0, None, None)
         predicted, observed = np.array(pairs).T
         return cls(len(pairs), correlation(observed, predicted, error), root_mean_square(predicted - observed))
+
+
+@dataclass(frozen=True)
+class MeasureResults:
+    """One thing that a task measures, one question of a survey, or one score."""
+
+    name: str
+    conditions: list[ConditionResult]
+
+    @property
+    def kind(self) -> Kind:
+        return self.conditions[0].condition.kind
+
+    @property
+    def task(self) -> str:
+        return self.conditions[0].condition.task
+
+    @property
+    def measure(self) -> str:
+        return self.conditions[0].condition.measure
+
+    @cached_property
+    def scale(self) -> Scale:
+        """Cells can be asked a survey's question differently, and its options each have words of their own."""
+        first, *others = scales = [one.condition.scale for one in self.conditions]
+        has_options = self.kind == "survey" and self._is_share(first) and len(self.conditions[0].condition.items) > 1
+        if has_options or any(scale != first for scale in others):
+            return first.changed(min=min(s.min for s in scales), max=max(s.max for s in scales), low="", high="")
+        return first
+
+    def _is_share(self, scale: Scale) -> bool:
+        return self.kind != "cards" and (scale.min, scale.max, scale.step) == (0, 1, 1)
+
+    @property
+    def is_share(self) -> bool:
+        return self._is_share(self.scale)
+
+    @property
+    def quantity(self) -> str:
+        """What its means are, for an axis."""
+        if self.scale == ACCURACY:
+            return "Share right"
+        if self.is_share:
+            return f"Share choosing “{self.scale.high}”" if 0 < len(self.scale.high) <= 25 else "Share choosing it"
+        return "Mean answer" if self.kind == "survey" and self.shows_items else f"Mean {self.measure.replace('_', ' ')}"
+
+    @property
+    def share_in_words(self) -> str:
+        if self.scale == ACCURACY:
+            return "A share is that of the trials that were answered rightly. A blank counts as wrong."
+        if self.scale.high:
+            return f"A share is that of the answers that took “{self.scale.high}”."
+        return (
+            "A share is that of the answers that took this option. Of two options, it is the first in the study file."
+        )
+
+    @property
+    def has_ratings(self) -> bool:
+        return any(len(one.ratings.given) for one in self.conditions)
+
+    @cached_property
+    def is_predicted(self) -> bool:
+        return any(one.condition.is_predicted for one in self.conditions)
+
+    @cached_property
+    def has_curves(self) -> bool:
+        return all(one.condition.is_curve for one in self.conditions)
+
+    @cached_property
+    def shows_items(self) -> bool:
+        """Whether a page has room for each item's mean, and it says more than `by_levels` does."""
+        most = max(len(one.condition.items) for one in self.conditions)
+        if self.kind != "trials":
+            return self.kind == "cards" or most > 1
+        return most > 1 and (most <= MAX_ITEMS_LISTED or self.has_curves)
+
+    @cached_property
+    def by_levels(self) -> list[ConditionResult]:
+        """Each person's mean is taken first, so n and the intervals are over people. So is the mean prediction."""
+        if self.kind != "trials":
+            return [] if self.shows_items else self.conditions
+        alike: dict[object, list[ConditionResult]] = {}
+        for one in self.conditions:
+            alike.setdefault(frozenset(one.condition.levels.items()), []).append(one)
+        return list(map(_over_items, alike.values()))
+
+    @cached_property
+    def fit(self) -> ModelFit:
+        return ModelFit.of(self.conditions)
+
+    def with_prediction(self, predicted: Sequence[Array]) -> "MeasureResults":
+        pairs = zip(self.conditions, predicted, strict=True)
+        return replace(self, conditions=[replace(one, predicted=own) for one, own in pairs])
+
+
+def _over_items(conditions: Sequence[ConditionResult]) -> ConditionResult:
+    ratings = [one.ratings for one in conditions]
+    averaged = over_items(ratings, [one.given for one in ratings])
+    if not any(one.condition.is_predicted for one in conditions):
+        return ConditionResult(averaged, np.array([np.nan]))
+    if not len(averaged.given):
+        return ConditionResult(averaged, np.concatenate([one.predicted for one in conditions]).mean(keepdims=True))
+    return ConditionResult(
+        averaged, over_items(ratings, [one.predicted[one.ratings.columns] for one in conditions]).means
+    )
 
 
 @dataclass(frozen=True)
@@ -91,12 +218,21 @@ class Results:
         return ModelFit.of(self.conditions)
 
     @property
-    def by_task(self) -> dict[str, list[ConditionResult]]:
-        """Only the tasks that are rated."""
-        tasks: dict[str, list[ConditionResult]] = {}
-        for condition in self.conditions:
-            tasks.setdefault(condition.ratings.rated.task, []).append(condition)
-        return tasks
+    def how_simulated(self) -> str:
+        return how_simulated(self.run.study) if self.simulated else ""
+
+    @cached_property
+    def measures(self) -> list[MeasureResults]:
+        """Those of the tasks, then the scores and the surveys."""
+        alike: dict[tuple[Kind, str, str], list[ConditionResult]] = {}
+        for one in self.conditions:
+            alike.setdefault((one.condition.kind, one.condition.task, one.condition.measure), []).append(one)
+        return [
+            MeasureResults(
+                f"{kind} {name}" if kind in ("score", "survey") else measure_name(self.run.study, task, name), own
+            )
+            for (kind, task, name), own in alike.items()
+        ]
 
 
 def load_results(db: Database, run: Run) -> Results:
@@ -106,14 +242,14 @@ def load_results(db: Database, run: Run) -> Results:
         stored = registered_prediction(connection, run)
         # An imported pilot or simulation keeps its source, so only the log shows that its data came first.
         is_imported = run.source == "imported" or audit.has_entry(connection, "import", run.name)
-    conditions = [_result(one, means, experiment) for one, means in zip(ratings.conditions, stored, strict=True)]
+    conditions = [
+        ConditionResult(
+            one,
+            one.predicted([stored[source.number] for source in one.condition.sources]),
+            published_means(experiment, one.condition.sources[0].rated)
+            if experiment and one.condition.sources
+            else None,
+        )
+        for one in ratings.conditions
+    ]
     return Results(run, ratings, experiment, conditions, not is_imported)
-
-
-def _result(ratings: ConditionRatings, prediction: Sequence[float], experiment: str | None) -> ConditionResult:
-    items = ratings.rated.items
-    summaries = (ratings.means, ratings.sd, ratings.se, *ratings.interval)
-    figures = [[None if math.isnan(value) else value for value in summary.tolist()] for summary in summaries]
-    published = published_means(experiment, ratings.rated) if experiment else [None] * len(items)
-    columns = (items, ratings.n.tolist(), *figures, on_scale(prediction, ratings.scale), published)
-    return ConditionResult(ratings, [Mean(*row) for row in zip(*columns, strict=True)])

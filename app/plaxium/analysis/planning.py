@@ -12,7 +12,7 @@ from plaxium.analysis.paper import published_means, replicated_experiment
 from plaxium.analysis.ratings import Ratings
 from plaxium.errors import Refused
 from plaxium.statistics import TooLittleData
-from plaxium.study.anova_designs import AnovaDesign, find_term
+from plaxium.study.anova_designs import AnovaDesign, effects_of, find_term
 from plaxium.study.predictions import on_scale, predict_study, rated_conditions
 from plaxium.study.schema import Study
 from plaxium.study.simulated_people import SimulatedPeople
@@ -25,6 +25,7 @@ Z_95 = 1.96
 CLEAR_Z = 3.5  # A size whose share is this many standard errors from the target needs no more studies.
 
 MIN_STUDIES, MAX_STUDIES = 50, 5000
+MAX_TRIALS = 20_000  # of a study with tables, counting each once for every cell
 
 COLUMNS = ("n a cell", "studies", "succeed", "95% interval", "mislead")
 SOURCES = {"model": "From the model", "published": "From the published means"}
@@ -43,15 +44,38 @@ def published_truth(study: Study) -> list[list[float]] | None:
     return [[(mean - scale.min) / scale.span for mean in published_means(experiment, rated)] for rated, scale in scales]
 
 
+def obstacle(design: AnovaDesign) -> str:
+    """Why its effects cannot be planned for. Empty if they can."""
+    study = design.study
+    own = [rated for rated in rated_conditions(study) if (rated.task, rated.measure) == (design.task, design.measure)]
+    if not all(rated.condition for rated in own):
+        some = "all of " * any(rated.condition for rated in own)
+        return f"No model predicts {some}{design.name}, so nothing says how large its effects are, and no n follows."
+    if any(block.deals_hands or block.show_if for block in (study.cells[r.cell].blocks[r.block] for r in own)):
+        return f"People get different trials of {design.name}, and planning needs everybody in a cell to get the same."
+    if study.tables and len(study.cells) * len(study.probes) > MAX_TRIALS:
+        return f"Planning takes at most {MAX_TRIALS:,} trials, counting each once for every cell."
+    return ""
+
+
+def plannable_effects(study: Study) -> tuple[list[str], list[str]]:
+    """Their names, and the reasons why other effects are not among them."""
+    obstacles = {name: obstacle(design) for name, design in effects_of(study).items()}
+    return [name for name in obstacles if not obstacles[name]], list(dict.fromkeys(filter(None, obstacles.values())))
+
+
 def effect_size(design: AnovaDesign, term: str, means: list[list[float]]) -> float:
     """The root mean square of the term's own part of the means, in rating points."""
     study = design.study
     values = np.full((len(study.cells), len(study.probes)), np.nan)
     for rated, curve in zip(rated_conditions(study), means, strict=True):
-        values[rated.cell, rated.probes] = on_scale(curve, study.tasks[rated.task].scale)
+        values[rated.cell, rated.probes] = on_scale(curve, rated.scale) or np.nan
     table, order = design.table(Ratings.made_up(study, values[:, None]))
     factors = design.between | design.within
-    part = table[order.argsort()].reshape([len(levels) for levels in factors.values()])
+    part = (
+        table[order.argsort()].reshape(order.max() + 1, -1, table.shape[1]).mean(axis=1)
+    )  # over counterbalanced orders
+    part = part.reshape([len(levels) for levels in factors.values()])
     for axis, name in enumerate(factors):
         average = part.mean(axis=axis, keepdims=True)
         part = part - average if name in term.split(":") else average
@@ -131,7 +155,8 @@ class PowerAnalysis:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        find_term(self.study, self.effect)
+        if reason := obstacle(find_term(self.study, self.effect)[0]):
+            raise Refused(reason)
         if not 1 < self.bayes_factor <= 1e6:
             raise Refused("The Bayes factor to reach must be above 1, and at most 1,000,000.")
         if not 0.5 <= self.power <= 0.99:

@@ -1,53 +1,93 @@
 """The ratings of a run's usable participants, as arrays. Every result starts here, so blindness is enforced here."""
 
 import json
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import chain
 from threading import Lock
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import BigInteger, Connection, Text, cast, func, select
 
+from plaxium.analysis.conditions import Integers, PooledCondition, layout_of
 from plaxium.runs.places import IS_USABLE
 from plaxium.runs.run import Run, run_as_launched
 from plaxium.store.database import Database
-from plaxium.store.tables import participants
-from plaxium.study.predictions import RatedCondition, rated_conditions
+from plaxium.store.tables import participants, responses_in, whole_answers
+from plaxium.study.fields import MAX_POSITIONS
 from plaxium.study.schema import Study
+from plaxium.study.scoring import Memory
 from plaxium.study.tasks import Scale
-from plaxium_model import Curve
+from plaxium_model import Condition, Curve
 from plaxium_model.models import Array
 from plaxium_model.people import mean_interval
+
+OVER_ITEMS = ""  # the one item of a condition whose items are averaged
+
+
+def _means_at(places: Integers, given: Array, size: int) -> Array:
+    """NaN at a place where nothing was given."""
+    counts = np.bincount(places, minlength=size)
+    return np.asarray(np.bincount(places, given, size) / np.where(counts > 0, counts, np.nan))
+
+
+def _table(rows: Integers, columns: Integers, given: Array, height: int, width: int) -> Array:
+    return _means_at(rows.astype(int) * width + columns, given, height * width).reshape(height, width)
 
 
 @dataclass(frozen=True, eq=False)
 class ConditionRatings:
-    """One rate block of one cell. `values` is (participants, items) as displayed, with NaN for a missing rating.
+    """For each rating, as displayed: the row of its person among `everyone`, and the column of its item.
 
     Each summary has one number an item. It is NaN where there are too few ratings: a mean needs one, the rest two.
     """
 
-    rated: RatedCondition
-    scale: Scale
-    participants: tuple[str, ...]
-    values: Array
+    condition: PooledCondition
+    everyone: "Ratings"
+    rows: Integers
+    columns: Integers
+    given: Array
 
     @property
     def label(self) -> str:
-        return ", ".join(self.rated.levels.values()) or "everyone"
+        return self.condition.label
+
+    @property
+    def scale(self) -> Scale:
+        return self.condition.scale
 
     @cached_property
-    def n(self) -> NDArray[np.int_]:
-        return np.asarray(np.isfinite(self.values).sum(axis=0))
+    def people(self) -> Integers:
+        """Their rows among `everyone`. All the people of a cell count for its rate blocks."""
+        if self.condition.kind != "cards":
+            return np.unique(self.rows)
+        return np.flatnonzero(np.isin(self.everyone.cells, [source.rated.cell for source in self.condition.sources]))
+
+    @cached_property
+    def participants(self) -> tuple[str, ...]:
+        return tuple(map(self.everyone.participants.__getitem__, self.people.tolist()))
+
+    @property
+    def values(self) -> Array:
+        """(people, items), with NaN for a missing rating. Only for a condition with few items."""
+        rows = np.searchsorted(self.people, self.rows)
+        return _table(rows, self.columns, self.given, len(self.people), len(self.condition.items))
+
+    @cached_property
+    def n(self) -> Integers:
+        return np.bincount(self.columns, minlength=len(self.condition.items))
 
     @cached_property
     def means(self) -> Array:
-        return np.asarray(np.nansum(self.values, axis=0) / np.where(self.n > 0, self.n, np.nan))
+        return _means_at(self.columns, self.given, len(self.n))
 
     @cached_property
     def sd(self) -> Array:
-        squares = np.nansum((self.values - self.means) ** 2, axis=0)
+        squares = np.bincount(self.columns, (self.given - self.means[self.columns]) ** 2, len(self.n))
         return np.asarray(np.sqrt(squares / np.where(self.n > 1, self.n - 1, np.nan)))
 
     @property
@@ -56,36 +96,97 @@ class ConditionRatings:
 
     @property
     def interval(self) -> tuple[Array, Array]:
-        return mean_interval(self.means, self.se, self.n, self.scale.min, self.scale.max)
+        """Plain Student's t for typed numbers, scores and people's means, whose ends no dissenter would pick."""
+        ends = (self.scale.min, self.scale.max) if self.scale.step else (self.means, self.means)
+        return mean_interval(self.means, self.se, self.n, *ends)
 
     def as_probability(self, ratings: Array) -> Array:
         return (ratings - self.scale.min) / self.scale.span
 
-    def curve(self, run_id: int | None) -> Curve:
-        """For fitting: the items that somebody has rated, as probabilities."""
-        rated = self.n > 0
-        positions = np.array(self.rated.positions)[rated].tolist()
-        shares = self.as_probability(self.values[:, rated])
-        # Two runs can use the same labels, and their people must not be resampled as one.
-        people = [(run_id, label) for label in self.participants]
-        return Curve.from_ratings(self.rated.condition, positions, shares, people, self.label)
+    def predicted(self, probabilities: Sequence[Sequence[float]]) -> Array:
+        """At each item, as displayed, from the prediction for each of the condition's sources. NaN where it has none.
+
+        Where orders give different evidence, each order counts by its number of people.
+        """
+        first, shifts, weights = np.full(len(self.n), np.inf), np.zeros(len(self.n)), np.zeros(len(self.n))
+        for (_, rated, at), own in zip(self.condition.sources, probabilities, strict=True):
+            means, weight = np.array(own or np.nan), self.everyone.order_weights[rated.cell]
+            # Taken as shifts from the first, so that orders which agree give exactly their own number.
+            first[at] = np.where(np.isinf(first[at]), means, first[at])
+            shifts[at] += weight * (means - first[at])
+            weights[at] += weight
+        if not self.condition.is_predicted:
+            return np.full(len(self.n), np.nan)
+        return np.asarray(self.scale.min + (first + shifts / weights) * self.scale.span)
+
+    def curves(self, run_id: int | None) -> Iterator[Curve]:
+        """For fitting, as probabilities: one for each set of evidence that somebody has rated on."""
+        samples, sample_at, positions = self._evidence()
+        by_sample = np.argsort(sample_at, kind="stable")
+        starts = np.searchsorted(sample_at[by_sample], np.arange(len(samples) + 1))
+        is_cards = self.condition.kind == "cards"
+        # The rows of a table that ask the model the same thing count by each person's mean.
+        places = self.columns * (MAX_POSITIONS + 1) * is_cards + positions
+        for sample, start, end in zip(samples, starts, starts[1:], strict=False):
+            if len(own := by_sample[start:end]):
+                people = self.people if is_cards and len(samples) == 1 else np.unique(self.rows[own])
+                probed, columns = np.unique(places[own], return_inverse=True)
+                table = _table(
+                    np.searchsorted(people, self.rows[own]), columns, self.given[own], len(people), len(probed)
+                )
+                # Two runs can use the same labels, and their people must not be resampled as one.
+                names = [(run_id, self.everyone.participants[row]) for row in people.tolist()]
+                at = (probed % (MAX_POSITIONS + 1)).tolist()
+                yield Curve.from_ratings(sample, at, self.as_probability(table).clip(0, 1), names, self.label)
+
+    def _evidence(self) -> tuple[list[Condition], Integers, Integers]:
+        """The sets of evidence; then for each rating, the number of its set, or -1 if unknown, and its position."""
+        numbers: dict[Condition, int] = {}
+        cells = sorted({source.rated.cell for source in self.condition.sources})
+        sample_at, positions = np.full((2, len(cells), len(self.n)), -2)
+        for _, rated, at in self.condition.sources:
+            row = cells.index(rated.cell)
+            sample_at[row, at] = numbers.setdefault(rated.condition, len(numbers)) if rated.condition else -1
+            positions[row, at] = rated.positions
+        depends_on_order = ((sample_at != sample_at.max(axis=0)) & (sample_at > -2)).any(axis=0)
+        where = np.searchsorted(cells, self.everyone.cells[self.rows]), self.columns
+        is_unknown = self.everyone.order_unknown[self.rows] & depends_on_order[self.columns]
+        return list(numbers), np.where(is_unknown, -1, sample_at[where]), positions[where]
+
+
+def over_items(conditions: Sequence[ConditionRatings], given: Sequence[Array]) -> ConditionRatings:
+    """Each person's mean of `given`, which has a number for each rating of conditions with the same levels."""
+    people, places = np.unique(np.concatenate([one.rows for one in conditions]), return_inverse=True)
+    condition = replace(conditions[0].condition, evidence="", positions={OVER_ITEMS: 0}, sources=[])
+    if len(places) > len(people):
+        condition.scale = condition.scale.changed(step=0)
+    means = _means_at(places, np.concatenate(given), len(people))
+    return ConditionRatings(condition, conditions[0].everyone, people, np.zeros_like(people), means)
 
 
 @dataclass(frozen=True, eq=False)
 class Ratings:
-    """One row a usable participant, in order of enrolment. `values` has a column for each of `study.probes`."""
+    """Usable participants in order of enrolment. Only what they gave is held, since a table can be far longer.
+
+    `rows`, `probes` and `given` run in parallel, person by person. See `Layout` for the numbers past the last probe.
+    """
 
     study: Study
     participants: tuple[str, ...]
     cells: NDArray[np.int_]
     simulated: NDArray[np.bool_]
-    values: Array
+    order_unknown: NDArray[np.bool_]
+    rows: Integers
+    probes: Integers
+    given: Array
 
     @classmethod
-    def made_up(cls, study: Study, by_cell: Array) -> "Ratings":
-        """Of simulated people, from an array (cells, people, probes)."""
-        cells = np.repeat(np.arange(len(by_cell)), by_cell.shape[1])
-        return cls(study, ("simulated",) * len(cells), cells, np.full(len(cells), True), np.concatenate(by_cell))
+    def made_up(cls, study: Study, by_cell: Array | Sequence[Array]) -> "Ratings":
+        """Of simulated people, from an array (people, probes) for each cell."""
+        cells, values = np.repeat(np.arange(len(by_cell)), list(map(len, by_cell))), np.concatenate(by_cell)
+        (rows, probes), everyone = np.nonzero(np.isfinite(values)), np.full(len(cells), True)
+        labels = tuple(map(str, range(len(cells))))
+        return cls(study, labels, cells, everyone, ~everyone, rows, probes, values[rows, probes])
 
     @property
     def n(self) -> int:
@@ -96,18 +197,37 @@ class Ratings:
         return list(np.bincount(self.cells, minlength=len(self.study.cells)).tolist())
 
     @cached_property
+    def order_weights(self) -> Array:
+        """The people of each cell, with those of unknown order shared out. Orders with nobody count alike."""
+        size, groups = len(self.study.cells), dict[object, int]()
+        group = np.array([groups.setdefault(frozenset(cell.levels.items()), len(groups)) for cell in self.study.cells])
+        unknown = np.bincount(group[self.cells[self.order_unknown]], minlength=len(groups)) / np.bincount(group)
+        return np.asarray(np.bincount(self.cells[~self.order_unknown], minlength=size) + unknown[group] + 1e-12)
+
+    def means_by(self, columns: Integers, width: int) -> Array:
+        """(participants, width): each one's mean in each column. `columns` has one for each probe, or else -1."""
+        at = np.append(columns, -1).take(self.probes, mode="clip")
+        return _table(self.rows[at >= 0], at[at >= 0], self.given[at >= 0], self.n, width)
+
+    @cached_property
     def conditions(self) -> list[ConditionRatings]:
-        """In the order of `rated_conditions`, which is that of the stored prediction. Empty ones are included."""
-        found, everyone = [], np.array(self.participants, object)
-        for rated in rated_conditions(self.study):
-            rows = np.flatnonzero(self.cells == rated.cell)
-            scale = rated.scale
-            found.append(ConditionRatings(rated, scale, tuple(everyone[rows]), self.values[rows][:, rated.probes]))
-        return found
+        """Empty ones are included."""
+        layout = layout_of(self.study)
+        slots = layout.slots[self.cells[self.rows], self.probes]
+        numbers = np.repeat(np.arange(1, len(layout.starts)), np.diff(layout.starts))
+        # A slot of -1 gives 0, and comes before the first condition. Small integers are sorted far faster.
+        number_at = np.append(numbers, 0).astype(np.min_scalar_type(len(layout.starts)))[slots]
+        order = np.argsort(number_at, kind="stable")
+        _, *parts = np.split(order, np.bincount(number_at, minlength=len(layout.starts)).cumsum()[:-1])
+        return [
+            ConditionRatings(condition, self, self.rows[own], slots[own] - start, self.given[own])
+            for condition, start, own in zip(layout.conditions, layout.starts, parts, strict=False)
+        ]
 
     def curves(self, task: str | None = None, run_id: int | None = None) -> list[Curve]:
-        """The conditions that have ratings, of one task or of all."""
-        return [one.curve(run_id) for one in self.conditions if one.n.any() and task in (None, one.rated.task)]
+        """The predicted conditions that have ratings, of one task or of all."""
+        predicted = (one for one in self.conditions if one.condition.is_predicted)
+        return [curve for one in predicted if task in (None, one.condition.task) for curve in one.curves(run_id)]
 
 
 def load_ratings(db: Database, run: Run) -> Ratings:
@@ -138,7 +258,8 @@ class _Reader:
     def __init__(self, db: Database, run_id: int) -> None:
         study = run_as_launched(db, run_id).study
         self.run_id, self.lock, self.ids = run_id, Lock(), np.empty(0, int)
-        self.ratings = Ratings(study, (), self.ids, np.empty(0, bool), np.empty((0, len(study.probes))))
+        no_flags, no_numbers = np.empty(0, bool), np.empty(0, np.int32)
+        self.ratings = Ratings(study, (), self.ids, no_flags, no_flags, no_numbers, no_numbers, np.empty(0))
 
     def read(self, connection: Connection) -> Ratings:
         old, columns = self.ratings, participants.c
@@ -147,22 +268,43 @@ class _Reader:
         new = np.setdiff1d(usable, self.ids, assume_unique=True).tolist()
         if not new and len(usable) == len(self.ids):
             return old
-        parts = [(self.ids, np.array(old.participants, object), old.cells, old.simulated, old.values)]
-        query = select(*columns["id", "label", "cell", "simulated"], cast(columns.ratings, Text)).where(IS_USABLE)
-        for start in range(0, len(new), 500):
-            if rows := connection.execute(query.where(columns.id.in_(new[start : start + 500]))).all():
-                ids, labels, cells, simulated, texts = zip(*rows, strict=True)
-                values = np.full((len(ids), len(old.study.probes)), np.nan)
-                for row, (probes, given) in zip(values, json.loads(f"[{','.join(texts)}]"), strict=True):
-                    row[probes] = given
-                parts.append((np.array(ids), np.array(labels, object), np.array(cells), np.array(simulated), values))
-        joined = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        people = self.ids, np.array(old.participants, object), old.cells, old.simulated, old.order_unknown
+        parts = [(*people, np.bincount(old.rows, minlength=old.n), old.probes, old.given)]
+        parts += filter(None, (self._read(connection, new[start : start + 500]) for start in range(0, len(new), 500)))
+        *joined, counts, probes, given = (np.concatenate(column) for column in zip(*parts, strict=True))
         order = np.argsort(joined[0], kind="stable")
         kept = order[np.isin(joined[0][order], usable)]
-        self.ids, names, *arrays = (column[kept] for column in joined)
-        arrays[-1].flags.writeable = False
-        self.ratings = Ratings(old.study, tuple(names), *arrays)
+        self.ids, names, cells, simulated, order_unknown = (column[kept] for column in joined)
+        rows = np.repeat(np.arange(len(kept), dtype=np.int32), counts[kept])
+        moves = counts.cumsum()[kept] - counts[kept].cumsum()  # how far back each person's ratings go
+        taken = np.arange(len(rows)) + moves[rows]
+        self.ratings = Ratings(
+            old.study, tuple(names), cells, simulated, order_unknown, rows, probes[taken], given[taken]
+        )
+        self.ratings.given.flags.writeable = False
         return self.ratings
+
+    def _read(self, connection: Connection, ids: list[int]) -> tuple[Any, ...]:
+        """Their columns and how many numbers each gave, then the probes and the numbers of them all."""
+        columns, layout = participants.c, layout_of(self.ratings.study)
+        wanted = *columns["id", "label", "cell", "simulated", "order_unknown"], cast(columns.ratings, Text)
+        if not (rows := connection.execute(select(*wanted).where(IS_USABLE, columns.id.in_(ids))).all()):
+            return ()
+        found, labels, cells, simulated, order_unknown, texts = zip(*rows, strict=True)
+        probes, given = zip(*json.loads(f"[{','.join(texts)}]"), strict=True)
+        if layout.shows_surveys:
+            memories = dict(connection.execute(select(columns.id, columns.memory).where(columns.id.in_(ids))).all())
+            surveys, stored = defaultdict[int, dict[str, Any]](dict), whole_answers.c
+            theirs = select(*stored["participant_id", "rating", "value"]).where(stored.participant_id.in_(ids))
+            for answer in connection.execute(theirs.where(stored.kind == "survey").order_by(stored.turn)):
+                surveys[answer.participant_id] |= responses_in(answer)
+            for person, cell, own_probes, own_given in zip(found, cells, probes, given, strict=True):
+                others = layout.other_numbers(cell, Memory(**memories.get(person) or {}), surveys[person])
+                own_probes += others
+                own_given += others.values()
+        people = np.array(found), np.array(labels, object), np.array(cells), np.array(simulated)
+        numbers = np.fromiter(chain(*probes), np.int32), np.fromiter(chain(*given), float)
+        return *people, np.array(order_unknown, bool), np.array(list(map(len, probes))), *numbers
 
 
 _reader = lru_cache(maxsize=4)(_Reader)

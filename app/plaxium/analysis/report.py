@@ -8,7 +8,7 @@ from importlib.metadata import version
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from plaxium.analysis.charts import PLOTLY_SCRIPT
-from plaxium.analysis.drawing import MIN_FOR_INTERVAL, Part, in_words, task_charts
+from plaxium.analysis.drawing import MIN_FOR_INTERVAL, Part, in_words, measure_charts
 from plaxium.analysis.effects import compare_cells, run_effects
 from plaxium.analysis.means import Results, load_results
 from plaxium.analysis.paper import CREDIT
@@ -39,17 +39,17 @@ def render_report(template: str, title: str, **context: object) -> str:
 
 
 def means_values(results: Results, with_individuals: bool, part_number: int = 0) -> dict[str, object]:
-    part = Part.of(results.run.study, results.by_task, part_number)
-    tasks = task_charts(results, part, with_individuals)
-    return {"results": results, "part": part, "tasks": tasks, "credit": CREDIT, "min_for_interval": MIN_FOR_INTERVAL}
+    part = Part.of(results.run.study, results.measures, part_number)
+    drawn = measure_charts(results, part, with_individuals)
+    return {"results": results, "part": part, "drawn": drawn, "credit": CREDIT, "min_for_interval": MIN_FOR_INTERVAL}
 
 
 def statistics_values(results: Results, part_number: int = 0) -> dict[str, object]:
     return {
         "results": results,
-        "part": Part.of(results.run.study, results.by_task, part_number),
+        "part": Part.of(results.run.study, results.measures, part_number),
         "effects": run_effects(results.ratings),
-        "comparisons": compare_cells(results.ratings),
+        "comparisons": compare_cells(results),
         "in_words": in_words,
         "format_bayes_factor": format_bayes_factor,
         "describe_evidence": describe_evidence,

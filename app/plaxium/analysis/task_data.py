@@ -2,24 +2,25 @@
 
 import hashlib
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 
-from plaxium.analysis.charts import Chart, Series
-from plaxium.analysis.drawing import MIN_FOR_INTERVAL, Panels, Part, label_as_simulated
-from plaxium.analysis.means import ConditionResult, ModelFit, load_results
+from plaxium.analysis.charts import Chart
+from plaxium.analysis.drawing import Panel, Part, data_series, label_as_simulated, predicted_series
+from plaxium.analysis.means import MeasureResults, ModelFit, load_results
 from plaxium.analysis.ratings import Ratings
 from plaxium.errors import Refused
 from plaxium.runs.run import Run
 from plaxium.store.database import Database
-from plaxium.study.predictions import on_scale, refusing_model_errors
+from plaxium.study.predictions import RatedCondition, rated_conditions, refusing_model_errors
 from plaxium.study.problems import suggest
+from plaxium.study.schema import Study
 from plaxium.study.tasks import Task
 from plaxium.text import number_within
-from plaxium_model import Curve, FreeParameter, Model
+from plaxium_model import Condition, Curve, FreeParameter, Model, Prediction
 from plaxium_model.models import ACCURATE, ROUGH, Values
 
 BUDGET_S = 4  # of processor time, since this runs in a request
@@ -30,7 +31,7 @@ class TaskData:
     run: Run
     name: str
     ratings: Ratings
-    conditions: list[ConditionResult]
+    measure: MeasureResults  # the one that its model predicts
     prediction_kind: str
 
     @property
@@ -48,27 +49,44 @@ class TaskData:
     @cached_property
     def basis(self) -> dict[str, int | str]:
         """Whom a result rests on. `digest` changes with any of their ratings, also when one person replaces another."""
-        values = self.ratings.values[:, [probe.task == self.name for probe in self.run.study.probes]]
-        rated = np.isfinite(values).any(axis=1)
-        content = np.nan_to_num(values[rated], nan=np.inf).tobytes() + self.ratings.cells[rated].tobytes()
+        ratings, measure = self.ratings, (self.name, self.measure.measure)
+        is_own = [(probe.task, probe.measure) == measure for probe in self.run.study.probes]
+        own = np.array([*is_own, False]).take(ratings.probes, mode="clip")
+        rated = np.bincount(ratings.rows[own], minlength=ratings.n) > 0
+        content = ratings.given[own].tobytes() + ratings.cells[rated].tobytes()
         simulated = int(self.ratings.simulated[rated].sum())
         return {"n": int(rated.sum()), "simulated": simulated, "digest": hashlib.sha256(content).hexdigest()}
 
     def curves(self) -> list[Curve]:
-        curves = self.ratings.curves(self.name, self.run.id)
+        curves = [curve for one in self.measure.conditions for curve in one.ratings.curves(self.run.id)]
         if not curves:
             raise Refused(f"The run {self.run.name} has no usable ratings of {self.name} to fit yet.")
         return curves
 
 
+def predicted_tasks(study: Study) -> list[str]:
+    return list(dict.fromkeys(rated.task for rated in rated_conditions(study) if rated.condition))
+
+
+def why_no_model(study: Study) -> str:
+    """For a study with no `predicted_tasks`."""
+    if any(rated.task in study.modelled_tasks for rated in rated_conditions(study)):
+        return (
+            f"People reach the trials of {study.name} with different evidence, so its model has no prediction to fit."
+        )
+    return f"The study {study.name} has no model of its answers, so there is no prediction to show or to fit."
+
+
 def load_tasks(db: Database, run: Run, only: str | None = None) -> list[TaskData]:
-    """All the tasks that are rated, or the one that is named. Refuses a blind run."""
-    results = load_results(db, run)
-    tasks = {
-        name: TaskData(run, name, results.ratings, found, results.prediction_kind)
-        for name, found in results.by_task.items()
-    }
+    """All the tasks that are predicted, or the one that is named. Refuses a blind run."""
+    results, tasks = load_results(db, run), dict[str, TaskData]()
+    for one in (one for one in results.measures if one.is_predicted):
+        tasks.setdefault(one.task, TaskData(run, one.task, results.ratings, one, results.prediction_kind))
+    if not tasks:
+        raise Refused(why_no_model(run.study))
     if only and only not in tasks:
+        if any(task == only for task, _ in run.study.measures):
+            raise Refused(f"No model predicts the task {only}. Choose from: {', '.join(tasks)}.")
         raise Refused(f"The run {run.name} has no task named `{only}`: {suggest(only, tasks)}")
     return [tasks[only]] if only else list(tasks.values())
 
@@ -86,44 +104,40 @@ class ModelView:
 
 @refusing_model_errors()
 def view_model(data: TaskData, values: Values, part: Part) -> ModelView:
-    deadline, chosen, error = time.thread_time() + BUDGET_S, [], 0.0
-    for one in data.conditions:
+    deadline, errors = time.thread_time() + BUDGET_S, [0.0]
+
+    @cache
+    def predict(condition: Condition) -> Prediction:
         if time.thread_time() > deadline:
             raise Refused(
                 f"These values take over {BUDGET_S} s to draw. Try `plaxium fit {data.run.name} --free none`."
             )
-        prediction = data.model.predict(one.ratings.rated.condition, values, ROUGH)
-        ratings = on_scale(one.ratings.rated.at_probes(prediction.mean), data.task.scale)
-        means = [mean._replace(predicted=rating) for mean, rating in zip(one.means, ratings, strict=True)]
-        chosen.append(ConditionResult(one.ratings, means))
-        error = max(error, float(prediction.error.max()))
-    charts = _model_charts(data, part.among(chosen))
+        errors.append(float((prediction := data.model.predict(condition, values, ROUGH)).error.max()))
+        return prediction
+
+    def at_probes(rated: RatedCondition) -> list[float]:
+        return rated.at_probes(predict(rated.condition).mean) if rated.condition else []
+
+    chosen = data.measure
+    if chosen.kind == "cards" or values != data.stored_values:  # A table can be too long to predict while a page opens.
+        sources = ((one.ratings, one.condition.sources) for one in chosen.conditions)
+        chosen = chosen.with_prediction([own.predicted([at_probes(s.rated) for s in parts]) for own, parts in sources])
+    moved, error = Part.of(data.run.study, [chosen], part.number).panels[chosen.name], max(errors)
+    charts = [_model_chart(*pair, data.prediction_kind) for pair in zip(moved, part.panels[chosen.name], strict=True)]
     if data.ratings.simulated.any():
         label_as_simulated(charts)
-    fits = ModelFit.of(chosen, max(error, ACCURATE)), ModelFit.of(data.conditions)
+    fits = ModelFit.of(chosen.conditions, max(error, ACCURATE)), data.measure.fit
     return ModelView(charts, *fits, data.prediction_kind, error if error > ACCURATE else None)
 
 
-def _model_charts(data: TaskData, chosen: Sequence[ConditionResult]) -> list[Chart]:
-    panels = Panels(data.run.study, data.name, chosen)
-    stored_means = {one.ratings: one.means for one in data.conditions}
-    charts = []
-    for title, panel in panels.by_title().items():
-        x_values, series = panels.x_values(panel), []
-        for one in panel:
-            name, group = panels.name(one), panels.group(one)
-            rows = sorted(
-                (x_values[mean.item], mean.mean, mean.lower, mean.upper, mean.n, mean.predicted, stored.predicted)
-                for mean, stored in zip(one.means, stored_means[one.ratings], strict=True)
-            )
-            x, means, lower, upper, n, solid, dotted = zip(*rows, strict=True)
-            if any(n):
-                bottom, top = (lower, upper) if min(n) >= MIN_FOR_INTERVAL else (None, None)
-                series.append(Series(name, "data", x, means, bottom, top, n, group))
-            series.append(Series(f"{name}, model", "model", x, solid, group=group))
-            series.append(Series(f"{name}, {data.prediction_kind}", "registered", x, dotted, group=group))
-        charts.append(panels.chart(title, series, x_values, "Mean rating"))
-    return charts
+def _model_chart(panel: Panel, stored: Panel, stored_name: str) -> Chart:
+    series = []
+    for line, as_stored in zip(panel.lines, stored.lines, strict=True):
+        if any(n := [mean.n for mean in line.means]):
+            series.append(replace(data_series(line.name, line, min(n)), se=None))
+        series.append(predicted_series(f"{line.name}, model", panel, line))
+        series.append(replace(predicted_series(f"{line.name}, {stored_name}", stored, as_stored), kind="registered"))
+    return panel.chart(panel.title, series, panel.measure.quantity)
 
 
 def slider_values(model: Model, typed: Mapping[str, str], usual: Values) -> Values:

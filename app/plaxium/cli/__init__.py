@@ -37,7 +37,7 @@ COMMANDS = {
         "check": ("authoring", "Check a study file."),
         "print": ("authoring", "Save every screen of a study, for an ethics board."),
         "plan": ("plan", "Estimate how many participants an effect needs."),
-        "simulate": ("plan", "Make a run of participants simulated from the model."),
+        "simulate": ("plan", "Make a run of simulated participants."),
         "bots": ("bots", "Send simulated participants through a pilot run's pages."),
     },
     "Models": {

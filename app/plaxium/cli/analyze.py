@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from plaxium.analysis.effects import Comparisons, TaskEffects, compare_cells, run_effects
-from plaxium.analysis.means import ModelFit, Results, load_results
+from plaxium.analysis.conditions import PooledCondition
+from plaxium.analysis.effects import Comparison, Comparisons, TaskEffects, compare_cells, run_effects
+from plaxium.analysis.means import ConditionResult, Mean, MeasureResults, Results, load_results
 from plaxium.analysis.paper import CREDIT
 from plaxium.analysis.stopping import StoppingState, stopping_state
 from plaxium.cli.installation import connect
@@ -22,7 +23,33 @@ Json = dict[str, Any]
 def results_json(
     results: Results, effects: Sequence[TaskEffects], comparisons: Comparisons, stopping: StoppingState | None
 ) -> Json:
-    run = results.run
+    run, measures = results.run, results.measures
+    of_tables = [measure for measure in measures if measure.kind == "trials"]
+    others = [measure for measure in measures if measure.kind in ("score", "survey")]
+
+    def which(one: PooledCondition | TaskEffects | Comparison) -> Json:
+        """A study with only rate blocks has one measure."""
+        return {"task": one.task} | ({"measure": one.measure} if of_tables else {})
+
+    def tested(found: TaskEffects, anova: Anova) -> list[Json]:
+        how = {"random_slopes": anova.random_slopes} | ({"averages_items": found.averages_items} if of_tables else {})
+        return [asdict(effect) | which(found) | how for effect in anova.effects.values()]
+
+    where_any = {
+        "level_means": [
+            which(one.condition) | {"levels": one.condition.levels} | _figures(one.means[0], "item", "published")
+            for measure in of_tables
+            for one in measure.by_levels
+        ],
+        "person_means": [
+            {"kind": measure.kind, "name": mean.item, "levels": one.condition.levels}
+            | _figures(mean, "item", "predicted", "published")
+            for measure in others
+            for one in measure.conditions
+            for mean in one.means
+        ],
+        "simulation": results.how_simulated,
+    }
     return {
         "run": run.name,
         "study": run.study.name,
@@ -30,39 +57,45 @@ def results_json(
         "n": results.ratings.n,
         "n_simulated": results.simulated,
         "cells": [
-            {"levels": cell.levels, "n": n} for cell, n in zip(run.study.cells, results.ratings.n_by_cell, strict=True)
+            {"levels": cell.levels} | ({"orders": cell.orders} if cell.orders else {}) | {"n": n}
+            for cell, n in zip(run.study.cells, results.ratings.n_by_cell, strict=True)
         ],
         "published": results.experiment,
         "registered": results.is_registered,
         "parameters": {name: task.parameters for name, task in run.study.tasks.items()},
         "fit": asdict(results.fit),
-        "fit_by_task": {task: asdict(ModelFit.of(conditions)) for task, conditions in results.by_task.items()},
+        "fit_by_task": {measure.task: asdict(measure.fit) for measure in measures if measure.is_predicted},
         "means": [
-            {"task": one.ratings.rated.task, "levels": one.ratings.rated.levels} | mean._asdict()
+            which(one.condition)
+            | {"levels": one.condition.levels}
+            | ({"evidence": one.condition.evidence} if one.condition.evidence else {})
+            | mean._asdict()
             for one in results.conditions
+            if one.condition.kind in ("cards", "trials")
             for mean in one.means
         ],
-        "effects": [row for found in effects if found.anova for row in _effects(found.task, found.anova)],
+        "effects": [row for found in effects if found.anova for row in tested(found, found.anova)],
         "follow_ups": [
             {"at": {factor: level}} | row
             for found in effects
             for (factor, level), anova in found.follow_ups.items()
-            for row in _effects(found.task, anova)
+            for row in tested(found, anova)
         ],
         "t_tests": [
-            {"task": pair.task, "factor": pair.factor, "levels": pair.levels, "at": pair.at, "n": pair.n}
+            which(pair)
+            | {"factor": pair.factor, "levels": pair.levels, "at": pair.at, "n": pair.n}
             | {"item": one.item, "means": one.means, **asdict(one.test)}
             for pair in comparisons.listed
             for one in pair.differences
             if one.test
         ],
-        "notes": [{"task": found.task, "text": note} for found in effects for note in found.notes],
+        "notes": [which(found) | {"text": note} for found in effects for note in found.notes],
         "stopping": asdict(stopping) if stopping else None,
-    }
+    } | {key: found for key, found in where_any.items() if found}
 
 
-def _effects(task: str, anova: Anova) -> list[Json]:
-    return [asdict(effect) | {"task": task, "random_slopes": anova.random_slopes} for effect in anova.effects.values()]
+def _figures(mean: Mean, *left_out: str) -> Json:
+    return {name: figure for name, figure in mean._asdict().items() if name not in left_out}
 
 
 @click.command()
@@ -79,7 +112,7 @@ def analyze(name: str, as_json: bool, jasp: bool, as_published: bool) -> None:
     if stopping:
         click.echo(f"Stopping rule: {stopping.rule} {stopping.progress}", err=True)
     results = load_results(db, run)
-    effects, comparisons = run_effects(results.ratings, not as_published), compare_cells(results.ratings)
+    effects, comparisons = run_effects(results.ratings, not as_published), compare_cells(results)
     if as_json:
         echo_json(results_json(results, effects, comparisons, stopping))
         return
@@ -87,37 +120,61 @@ def analyze(name: str, as_json: bool, jasp: bool, as_published: bool) -> None:
     click.echo(
         f"{run.name}, a {run.source} run of {run.study.name}. Usable participants: {results.ratings.n:,}{simulated}."
     )
-    for found in effects:
-        _echo_means(results, found.task)
-        _echo_anova(found)
-        if found.anova and (jasp or as_published):
-            _echo_jasp_values(found.anova)
+    if results.how_simulated:
+        click.echo(results.how_simulated)
+    tested = {found.name: found for found in effects}
+    for measure in (measure for measure in results.measures if measure.kind in ("cards", "trials")):
+        _echo_means(results, measure)
+        if found := tested.get(measure.name):
+            _echo_anova(found)
+            if found.anova and (jasp or as_published):
+                _echo_jasp_values(found.anova)
+    for kind, heading in (("score", "Scores"), ("survey", "Survey answers. A choice counts as the share who took it")):
+        if conditions := [one for one in results.conditions if one.condition.kind == kind]:
+            click.echo(f"\n{heading}")
+            _echo_conditions(conditions, "name")
+    if not results.measures:
+        click.echo("This study's answers give no numbers to average. `plaxium export` has them all.")
     _echo_t_tests(comparisons)
 
 
-def _echo_means(results: Results, task: str) -> None:
-    conditions = results.by_task[task]
-    click.echo(f"\nMean ratings of {task}, beside the {results.prediction_name}")
+def _echo_conditions(conditions: Sequence[ConditionResult], item_heading: str | None) -> None:
     rows = [
         (one.ratings.label, mean.item, mean.n, mean.mean, mean.se, mean.predicted, mean.published)
         for one in conditions
         for mean in one.means
     ]
-    columns = ("condition", "item", "n", "mean", "se", "predicted", "published")[: None if results.experiment else -1]
-    echo_table(columns, [row[: len(columns)] for row in rows], decimals=2)
+    columns = ["condition", item_heading, "n", "mean", "se", "predicted", "published"]
+    used = [at for at, name in enumerate(columns) if name and (at < 5 or any(row[at] is not None for row in rows))]
+    echo_table([str(columns[at]) for at in used], [[row[at] for at in used] for row in rows], decimals=2)
+
+
+def _echo_means(results: Results, measure: MeasureResults) -> None:
+    heading = f"\n{'Mean ratings' if measure.kind == 'cards' else measure.quantity} of {measure.name}"
+    heading += f", beside the {results.prediction_name}" * measure.is_predicted
+    if measure.by_levels:
+        click.echo(f"{heading}, from each person's mean over their items")
+        _echo_conditions(measure.by_levels, None)
+    if measure.shows_items:
+        click.echo("\nItem by item" if measure.by_levels else heading)
+        _echo_conditions(measure.conditions, "item")
+    else:
+        click.echo("--json has each item's mean.")
     if results.experiment:
         click.echo(f"Published means: {results.experiment} of {CREDIT}.")
-    click.echo(f"Parameters: {parameters_in_words(results.run.study.tasks[task])}.")
-    if note := results.run.study.tasks[task].model_note:
-        click.echo(note)
-    fit = ModelFit.of(conditions)
+    if not measure.is_predicted:
+        return
+    task, fit = results.run.study.tasks[measure.task], measure.fit
+    click.echo(f"Parameters: {parameters_in_words(task)}.")
+    if task.model_note:
+        click.echo(task.model_note)
     if fit.rmse is not None:
         r = "undefined" if fit.r is None else f"{fit.r:.3f}"
         click.echo(f"Fit over {fit.means} means: r = {r}, RMSE = {fit.rmse:.3f} of the scale.")
 
 
 def _echo_anova(found: TaskEffects) -> None:
-    click.echo(f"\nBayesian ANOVA of {found.task}")
+    click.echo(f"\nBayesian ANOVA of {found.name}{', averaging over items' * found.averages_items}")
     for note in found.notes:
         click.echo(note)
     if found.anova:
@@ -141,7 +198,7 @@ def _echo_jasp_values(anova: Anova) -> None:
 def _echo_t_tests(comparisons: Comparisons) -> None:
     rows = [
         (
-            pair.task,
+            pair.name,
             " against ".join(pair.levels),
             ", ".join(pair.at.values()),
             test.t,

@@ -9,8 +9,7 @@ from plaxium.errors import Refused
 from plaxium.spreadsheet import Row, Table, is_number, plain_name, read_table
 from plaxium.study.predictions import RatedCondition, rated_conditions
 from plaxium.study.schema import Study
-from plaxium.study.tasks import Scale
-from plaxium_model import RULES, Curve
+from plaxium_model import RULES, Condition, Curve
 from plaxium_model.hypotheses.averaging import unknown_name
 from plaxium_model.hypotheses.taxonomy import MAX_ITEMS
 
@@ -107,13 +106,22 @@ def read_cell_means(study: Study, source: bytes | BinaryIO) -> dict[str, list[Cu
     keys_of = [
         (rated, [(*(rated.levels.get(factor, "") for factor in factors), item) for item in rated.items])
         for rated in rated_conditions(study)
+        if rated.condition
     ]
+    if not keys_of:
+        raise Refused(f"No model predicts {study.name}, so there is nothing to fit.")
     rows = _rows_by_key(study, table, key_columns, [key for _, keys in keys_of for key in keys])
     curves: dict[str, list[Curve]] = {}
+    taken: dict[tuple[str, Key], Condition | None] = {}  # Counterbalanced orders share their means.
     for rated, keys in keys_of:
-        found = [(position, rows[key]) for position, key in zip(rated.positions, keys, strict=True) if key in rows]
-        if found:
-            curve = _curve(rated, study.tasks[rated.task].scale, table, number_columns, found)
+        own = [(at, key) for at, key in zip(rated.positions, keys, strict=True) if key in rows]
+        found = [(at, rows[key]) for at, key in own if (rated.task, key) not in taken]
+        for _, key in own:
+            if taken.setdefault((rated.task, key), rated.condition) != rated.condition:
+                fault = f"the orders of {study.name} give different evidence for {', '.join(key)}"
+                raise Refused(f"Line {rows[key].line}: {fault}, so its mean cannot be fitted. Import the ratings.")
+        if found and rated.condition:
+            curve = _curve(rated, rated.condition, table, number_columns, found)
             curves.setdefault(rated.task, []).append(curve)
     return curves
 
@@ -145,8 +153,9 @@ def _rows_by_key(study: Study, table: Table, columns: list[int], keys: list[Key]
 
 
 def _curve(
-    rated: RatedCondition, scale: Scale, table: Table, columns: list[int], found: list[tuple[int, Row]]
+    rated: RatedCondition, condition: Condition, table: Table, columns: list[int], found: list[tuple[int, Row]]
 ) -> Curve:
+    scale = rated.scale
     limits = [(scale.min, scale.max), (1, 10_000_000), (0, scale.span)]
     means, *spread = (
         np.array([_within(table, row, column, *limit) for _, row in found])
@@ -155,10 +164,10 @@ def _curve(
     n, sd = (spread[0], spread[1] / scale.span) if spread else (None, None)
     positions = [position for position, _ in found]
     label = " ".join(rated.levels.values())
-    return Curve(rated.condition, positions, (means - scale.min) / scale.span, n, sd, label, (table, rated.cell))
+    return Curve(condition, positions, (means - scale.min) / scale.span, n, sd, label, (table, rated.cell))
 
 
-def _within(table: Table, row: Row, column: int, lowest: int, highest: int) -> float:
+def _within(table: Table, row: Row, column: int, lowest: float, highest: float) -> float:
     if not lowest <= (number := table.number(row, column)) <= highest:
         raise Refused(f"{table.locate(row, column)}: {number:g} does not lie between {lowest} and {highest:,}.")
     return number

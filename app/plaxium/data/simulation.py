@@ -1,7 +1,9 @@
 """A run of simulated participants, who each go through a plan as a real one would."""
 
 from collections.abc import Iterator
-from itertools import count
+from dataclasses import replace
+from functools import cache
+from itertools import count, starmap
 from random import Random
 
 import numpy as np
@@ -17,11 +19,11 @@ from plaxium.study.loading import LoadedStudy
 from plaxium.study.plan import Moment, make_plan
 from plaxium.study.predictions import predict_study
 from plaxium.study.schema import Study
-from plaxium.study.simulated_people import SimulatedPeople, SimulatedPerson
+from plaxium.study.simulated_people import SimulatedPeople, SimulatedPerson, how_simulated
 from plaxium_model import Progress
 
 MAX_RATINGS = 5_000_000
-MOST_TRIES = 2000  # to find one person who is not screened out
+MOST_TRIES = 2000  # to find one person who is usable
 
 
 def most_per_cell(study: Study, max_ratings: int) -> int:
@@ -49,7 +51,7 @@ def simulate_run(
     prediction = predict_study(study)
     simulation = _Simulation(study, SimulatedPeople(study, prediction), seed)
     people = (person for cell in range(len(study.cells)) for person in simulation.fill(cell, per_cell))
-    # Those who are screened out come on top of the places.
+    # Those who are screened out or excluded come on top of the places.
     reported = counted(people, per_cell * len(study.cells), lambda done, total: progress(min(done, total), total))
     return store_run(db, new, loaded, prediction, reported)
 
@@ -61,26 +63,39 @@ class _Simulation:
         self._labels = (f"simulated-{number}" for number in count(1))
 
     def fill(self, cell: int, per_cell: int) -> Iterator[NewParticipant]:
-        """Whoever is screened out frees their place and their hand. No more of them are kept than there are places."""
-        study, screened_out = self._study, 0
-        crowd, route = self._people.crowd(cell, per_cell, self._rng, self._luck), self._common_route(cell)
+        """Whoever is screened out or excluded frees their place and hand. Up to `per_cell` of them are kept."""
+        if route := self._common_route(cell):
+            yield from self._rate(cell, per_cell, route)
+            return
+        study, lost = self._study, 0
         for hand in range(per_cell):
-            if route:
-                person = next(crowd)
-                trials = [Answered(number, person.values(moment)) for number, moment in route]
-                yield NewParticipant(next(self._labels), cell, trials, simulated=True)
-                continue
             for _ in range(MOST_TRIES):
                 start = self._start(cell, hand)
-                record, _ = self._walk(cell, start, self._people.person(cell, start.plan, self._rng, self._luck))
-                if record.status == "finished" or (screened_out := screened_out + 1) <= per_cell:
-                    record.label = next(self._labels)
-                    yield record
-                if record.status == "finished":
+                record, moments = self._walk(cell, start, self._people.person(cell, start.plan, self._rng, self._luck))
+                is_usable = record.status == "finished" and not moments[-1].memory.holding(
+                    study.exclude_if, study.scores
+                )
+                if is_usable or (lost := lost + 1) <= per_cell:
+                    yield replace(record, label=next(self._labels))
+                if is_usable:
                     break
             else:
-                fault = f"{MOST_TRIES:,} simulated people in a row were screened out of {study.name}"
-                raise Refused(f"{fault}. Simulate a copy of the study without its screen_out block.")
+                fault = f"{MOST_TRIES:,} simulated people in a row were screened out of {study.name}, or excluded"
+                raise Refused(
+                    f"{fault}. Simulate a copy of the study without that screen_out block or exclude_if rule."
+                )
+
+    def _rate(self, cell: int, per_cell: int, route: dict[int, Moment]) -> Iterator[NewParticipant]:
+        probes, ratings = self._people.whole_cell(cell, per_cell, self._rng)
+
+        @cache
+        def answered(probe: int, rating: float) -> Answered:
+            moment = route[probe]
+            return Answered(moment.trial_number or 0, SimulatedPerson({probe: rating}, self._luck).values(moment))
+
+        for row in ratings:
+            trials = list(starmap(answered, sorted(zip(probes, row.tolist(), strict=True))))
+            yield NewParticipant(next(self._labels), cell, trials, simulated=True)
 
     def _start(self, cell: int, hand: int) -> Moment:
         study, own = self._study, self._study.cells[cell]
@@ -95,17 +110,16 @@ class _Simulation:
             elif moment.asked:
                 record.survey |= response.value or {}
             moments.append(moment := moment.after(response))
-        record.status = moment.ending
+        record.status, record.memory = moment.ending, replace(moment.memory, notes={})
         return record, moments
 
-    def _common_route(self, cell: int) -> list[tuple[int, Moment]]:
-        """Where a study only has a model's items rated, one walk serves for everybody, which is several times quicker.
+    def _common_route(self, cell: int) -> dict[int, Moment]:
+        """Where a study only has a model's items rated, one walk serves for everybody, which is many times quicker.
 
-        It holds each rating's trial and moment. Nothing can depend on the surveys, so they stay blank.
+        It holds the moment at which each probe is rated. Nothing can depend on the surveys, so they stay blank.
         """
         study, start = self._study, self._start(cell, 0)
-        if not study.modelled_tasks or study.scores or study.recalled or start.plan.trials:
-            return []
+        if study.scores or study.recalled or study.exclude_if or start.plan.trials or how_simulated(study):
+            return {}
         _, (*moments, _) = self._walk(cell, start, SimulatedPerson({}, self._luck))
-        by_trial = {moment.trial_number: moment for moment in moments if moment.trial_number is not None}
-        return sorted(by_trial.items())
+        return {probe: at for at in moments for probe in study.probes_by_trial.get(at.trial_number, {}).values()}

@@ -47,6 +47,7 @@ class NewParticipant:
     order_unknown: bool = False  # `cell` is then the first that fits what is known
     is_judged: bool = False  # the study's rules were applied before, and the researcher may have overruled them
     survey_details: dict[str, Any] | None = None
+    memory: Memory | None = None  # of someone who was walked through a plan, since scores can count more than answers
 
 
 def store_run(
@@ -134,7 +135,7 @@ def add_participants(connection: Connection, run_id: int, study: Study, records:
 def _participant(run_id: int, study: Study, record: NewParticipant) -> dict[str, Any]:
     finished = record.status == "finished"
     ratings, flags = summarise(study, record.cell, record.trials) if finished else (None, [])
-    memory = scored(study, record.cell, record.survey, record.trials, finished)
+    memory = record.memory or scored(study, record.cell, record.survey, record.trials, finished)
     broken = memory.holding(study.exclude_if, study.scores) if finished and not record.is_judged else ()
     return {
         "run_id": run_id,

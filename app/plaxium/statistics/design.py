@@ -18,7 +18,8 @@ Flags = NDArray[np.bool_]
 MIN_PER_CELL = 3
 
 MAX_BETWEEN_FACTORS = 3
-MAX_WITHIN_FACTORS = 2
+MAX_WITHIN_FACTORS = 3
+MAX_FACTORS = 5
 MAX_BETWEEN_CELLS = 64
 MAX_WITHIN_CELLS = 200
 MAX_COMBINATIONS = 1000
@@ -75,6 +76,7 @@ class Design:
         for count, limit, what in [
             (len(self.between), MAX_BETWEEN_FACTORS, "between-participant factors"),
             (len(self.within), MAX_WITHIN_FACTORS, "within-participant factors"),
+            (len(self.between) + len(self.within), MAX_FACTORS, "factors in all"),
             (self.between_cells, MAX_BETWEEN_CELLS, "between-participant cells"),
             (self.within_cells, MAX_WITHIN_CELLS, "ratings from each participant"),
             (self.between_cells * self.within_cells, MAX_COMBINATIONS, "combinations of factor levels"),

@@ -1,9 +1,12 @@
-"""The mixed ANOVA that each task of a study allows: its factors, and where their ratings stand."""
+"""The mixed ANOVA that each measure of a study allows: its factors, and where their ratings stand."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
+from math import prod
 from typing import Protocol
 
 import numpy as np
@@ -13,31 +16,42 @@ from plaxium.errors import Refused
 from plaxium.spreadsheet import is_number
 from plaxium.statistics import Anova, effect_log_bf, mixed_anova
 from plaxium.statistics.design import Design
+from plaxium.study.predictions import RatedCondition, measure_name, once_a_study, rated_conditions, tasks_of_cards
 from plaxium.study.problems import suggest
-from plaxium.study.schema import Probe, Study
+from plaxium.study.schema import Study
 from plaxium_model.models import Array
+
+MAX_TESTED_MEASURES = 50
 
 Factors = dict[str, tuple[str, ...]]
 
 
 class RatingTable(Protocol):
-    """One row a participant: their cell, and a value for each of the study's probes."""
+    """One row a participant: their cell, and their mean in each column. `columns` has one for each probe, or -1."""
 
     @property
     def cells(self) -> NDArray[np.int_]: ...
-    @property
-    def values(self) -> Array: ...
+    def means_by(self, columns: NDArray[np.int_], width: int) -> Array: ...
 
 
 @dataclass(frozen=True)
 class AnovaDesign:
-    """`within` ends with `item`. `left_out` holds the items that some condition of the task does not rate."""
+    """`within` ends with `item`, unless the items are averaged. `left_out` holds those that some condition lacks."""
 
     study: Study
     task: str
+    measure: str
     between: Factors
     within: Factors
-    left_out: tuple[str, ...]
+    left_out: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return measure_name(self.study, self.task, self.measure)
+
+    @property
+    def averages_items(self) -> bool:
+        return "item" not in self.within
 
     @property
     def factors(self) -> Factors:
@@ -64,8 +78,16 @@ class AnovaDesign:
         numbers = {levels: number for number, levels in enumerate(product(*self.between.values()))}
         renumbered = [numbers.get(tuple(cell.levels[name] for name in self.between), -1) for cell in self.study.cells]
         cells = np.array(renumbered)[ratings.cells]
-        columns = [self.study.probes[probe] for probe in _probes(self.task, self.within)]
-        return ratings.values[cells >= 0][:, columns], cells[cells >= 0]
+        return ratings.means_by(self._columns, prod(map(len, self.within.values())))[cells >= 0], cells[cells >= 0]
+
+    @cached_property
+    def _columns(self) -> NDArray[np.int_]:
+        numbers = {levels: number for number, levels in enumerate(product(*self.within.values()))}
+        columns = np.full(len(self.study.probes), -1)
+        for (task, within, item, measure), probe in self.study.probes.items():
+            if (task, measure) == (self.task, self.measure):
+                columns[probe] = numbers.get(tuple(dict(within).get(name, item) for name in self.within), -1)
+        return columns
 
     def anova(self, ratings: RatingTable, random_slopes: bool = True) -> Anova:
         return mixed_anova(*self._complete(ratings), *self.level_counts, random_slopes=random_slopes)
@@ -75,85 +97,104 @@ class AnovaDesign:
         return effect_log_bf(*self._complete(ratings), *self.level_counts, term)
 
     def _complete(self, ratings: RatingTable) -> tuple[Array, NDArray[np.int_]]:
-        """Those who gave every rating. Only imported data can lack one."""
+        """Those who gave every rating. One can be blank, too late, skipped by a branch or missing from an import."""
         values, cells = self.table(ratings)
         complete = np.isfinite(values).all(axis=1)
         return values[complete], cells[complete]
 
 
-def rated_tasks(study: Study) -> list[str]:
-    return list(dict.fromkeys(probe.task for probe in study.probes))
-
-
-def anova_design(study: Study, task: str) -> AnovaDesign:
-    """Over the cells that rate the task, and the items that all their conditions rate. Refused if there is none."""
-    by_cell = [(cell.levels, set(study.probes_of(cell))) for cell in study.cells]
-    raters = [(levels, probes) for levels, probes in by_cell if any(probe.task == task for probe in probes)]
+def anova_design(study: Study, task: str, measure: str = "rating") -> AnovaDesign:
+    """Over the cells that rate the task. Refused, with the reason, where their trials do not cross the factors."""
+    own = [rated for rated in rated_conditions(study) if (rated.task, rated.measure) == (task, measure)]
+    raters = {frozenset(study.cells[rated.cell].levels.items()) for rated in own}
     between = {
-        name: tuple(level for level in levels if any(used[name] == level for used, _ in raters))
+        name: tuple(level for level in levels if any((name, level) in used for used in raters))
         for name, levels in sorted(study.factors.items(), key=lambda factor: factor[0] != "frame")
     }
-    if len(raters) < len(list(product(*between.values()))):
-        raise Refused(f"There is no ANOVA of {task}: the cells that rate it do not cross the factors fully.")
+    none = f"There is no ANOVA of {measure_name(study, task, measure)}"
+    if len(raters) < prod(map(len, between.values())):
+        raise Refused(f"{none}: the cells that rate it do not cross the factors fully.")
 
-    own = [probe for probe in study.probes if probe.task == task]
-    pairs = dict.fromkeys(pair for probe in own for pair in probe.within)
-    within = {name: _in_order([level for factor, level in pairs if factor == name]) for name, _ in pairs}
-    common = set.intersection(*(probes for _, probes in raters))
-    # The default Bayes factor looks first for smooth effects, so items stand as they lie and not as a block lists them.
-    rated = {probe.item for probe in own}
-    items = sorted(filter(rated.__contains__, study.items), key=lambda item: study.items[item].position)
-    kept = tuple(item for item in items if common.issuperset(_probes(task, within | {"item": (item,)})))
-    if not kept:
-        raise Refused(f"There is no ANOVA of {task}: no item is rated in every combination of the factors' levels.")
-    return AnovaDesign(study, task, between, within | {"item": kept}, tuple(item for item in items if item not in kept))
+    pairs = dict.fromkeys(pair for rated in own for pair in rated.levels.items() if pair[0] not in study.factors)
+    within = {name: in_order([level for factor, level in pairs if factor == name]) for name in dict(pairs.keys())}
+    averaged, items_at = AnovaDesign(study, task, measure, between, within), dict[object, set[str]]()
+    for rated in own:
+        items_at.setdefault((rated.cell, *map(rated.levels.get, within)), set()).update(rated.items)
+    is_crossed = len(items_at) == len({rated.cell for rated in own}) * prod(map(len, within.values()))
+    common, items = set.intersection(*items_at.values()) if is_crossed else set(), _items_in_order(study, own)
+    kept, left_out = (tuple(item for item in items if (item in common) == wanted) for wanted in (True, False))
+    by_item = replace(averaged, within=within | {"item": kept}, left_out=left_out)
+    if task in tasks_of_cards(study):
+        if not kept:
+            raise Refused(f"{none}: no item is rated in every combination of the factors' levels.")
+        return by_item
+    if not is_crossed:
+        raise Refused(f"{none}: not everybody has trials in every combination of the levels of {', '.join(within)}.")
+    if not left_out and not any(study.cells[rated.cell].blocks[rated.block].deals_hands for rated in own):
+        with suppress(Refused):  # for too many items
+            by_item.terms()
+            return by_item
+    return averaged
 
 
-def effect_names(study: Study) -> list[str]:
+def _items_in_order(study: Study, own: list[RatedCondition]) -> list[str]:
+    """The default Bayes factor looks first for smooth effects, so items stand as they lie, not as they are listed."""
+    positions = {item: at for rated in own for item, at in zip(rated.items, rated.positions, strict=True)}
+    listed = [*filter(positions.__contains__, study.items), *positions] if own[0].task in study.tasks else positions
+    return sorted(dict.fromkeys(listed), key=positions.__getitem__)
+
+
+def effects_of(study: Study) -> dict[str, AnovaDesign]:
     """Every term that can be tested, as `find_term` takes it."""
     known, _ = _terms(study)
-    return list(known) if len(rated_tasks(study)) > 1 else [term for _, term in known.values()]
+    return {name if len(study.measures) > 1 else term: design for name, (design, term) in known.items()}
 
 
 def find_term(study: Study, written: str) -> tuple[AnovaDesign, str]:
-    """From `frame:item`, or `rocks/frame:item` where two tasks have that term. Case and order do not matter."""
+    """From `frame:item`, or `rocks/frame:item` where two tasks have that term. Case and order do not matter.
+
+    Where a task has several measures, it is `rocks/confidence/frame:item`, or as much of that as is needed.
+    """
     known, obstacles = _terms(study)
     named_task, _, wanted = written.lower().rpartition("/")
     factors = sorted(re.split(r"\s*[:*×]\s*|\s+x\s+", wanted.strip()))
     matches = [
         name
         for name, (design, term) in known.items()
-        if sorted(term.lower().split(":")) == factors and named_task.strip() in ("", design.task.lower())
+        if sorted(term.lower().split(":")) == factors and named_task.strip() in _ways_to_name(design)
     ]
     if len(matches) == 1:
         return known[matches[0]]
     if matches:
-        raise Refused(f"Several tasks have the effect `{written}`. Write one of: {', '.join(matches)}.")
+        several = "measures" if len({known[name][0].task for name in matches}) == 1 else "tasks"
+        raise Refused(f"Several {several} have the effect `{written}`. Write one of: {', '.join(matches)}.")
     if not known:
-        raise Refused(" ".join(obstacles))
-    raise Refused(f"`{written}` is not an effect in {study.name}: {suggest(written, effect_names(study))}")
+        raise Refused(" ".join(obstacles[:10]) or f"{study.name} has no trials that give numbers, so it has no ANOVA.")
+    raise Refused(f"`{written}` is not an effect in {study.name}: {suggest(written, effects_of(study))}")
 
 
+def _ways_to_name(design: AnovaDesign) -> list[str]:
+    return [name.lower() for name in ("", design.task, design.measure, f"{design.task}/{design.measure}")]
+
+
+@once_a_study
 def _terms(study: Study) -> tuple[dict[str, tuple[AnovaDesign, str]], list[str]]:
     """Each `task/term` with its design, and the reasons why some tasks have none."""
     known: dict[str, tuple[AnovaDesign, str]] = {}
     obstacles = []
-    for task in rated_tasks(study):
+    for task, measure in list(study.measures)[:MAX_TESTED_MEASURES]:
         try:
-            design = anova_design(study, task)
-            known |= {f"{task}/{term}": (design, term) for term in design.terms()}
+            design = anova_design(study, task, measure)
+            known |= {f"{design.name}/{term}": (design, term) for term in design.terms()}
         except Refused as obstacle:
             obstacles.append(str(obstacle))
     return known, obstacles
 
 
-def _in_order(levels: list[str]) -> tuple[str, ...]:
-    return tuple(sorted(levels, key=float) if all(map(is_number, levels)) else levels)
-
-
-def _probes(task: str, within: Factors) -> Iterable[Probe]:
-    for *levels, item in product(*within.values()):
-        yield Probe(task, tuple(sorted(zip(list(within)[:-1], levels, strict=True))), item)
+def in_order(levels: list[str]) -> tuple[str, ...]:
+    return tuple(
+        sorted(levels, key=lambda level: float(level.replace(",", "."))) if all(map(is_number, levels)) else levels
+    )
 
 
 def _counts(factors: Mapping[str, tuple[str, ...]]) -> dict[str, int]:

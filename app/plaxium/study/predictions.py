@@ -2,14 +2,13 @@
 
 import math
 import time
-import weakref
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import islice
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from plaxium.errors import Refused
 from plaxium.study.blocks import Block
@@ -20,6 +19,8 @@ from plaxium.study.tasks import Scale, Task
 from plaxium.text import spell_out
 from plaxium_model import Condition, Frame, ModelError, Sample
 from plaxium_model.models import Array
+
+T = TypeVar("T")
 
 MAX_CONDITIONS = 5000  # different sets of evidence, each of which the model has to work through
 
@@ -53,15 +54,37 @@ class RatedCondition:
         return [float(by_position[position - 1]) for position in self.positions]
 
 
-_BY_STUDY: dict[int, list[RatedCondition]] = {}
+def once_a_study(work: Callable[[Study], T]) -> Callable[[Study], T]:
+    """A study never changes, but cannot be hashed. What was worked out from it is kept with it."""
+
+    def remembered(study: Study) -> T:
+        if work not in (memo := vars(study).setdefault("_memo", _Memo())):
+            memo[work] = work(study)
+        return cast(T, memo[work])
+
+    return remembered
 
 
+class _Memo(dict[object, object]):
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Memo, ()  # A job works it out afresh.
+
+
+@once_a_study
 def rated_conditions(study: Study) -> list[RatedCondition]:
-    """Worked out once for a study, which never changes."""
-    if id(study) not in _BY_STUDY:
-        _BY_STUDY[id(study)] = list(_rated_conditions(study))
-        weakref.finalize(study, _BY_STUDY.pop, id(study), None)
-    return _BY_STUDY[id(study)]
+    return list(_rated_conditions(study))
+
+
+@once_a_study
+def tasks_of_cards(study: Study) -> set[str]:
+    """Those that have only rate blocks, in which everybody in a cell rates the same few items."""
+    blocks = [(rated.task, study.cells[rated.cell].blocks[rated.block]) for rated in rated_conditions(study)]
+    return {task for task, _ in blocks} - {task for task, block in blocks if not block.rated_items}
+
+
+def measure_name(study: Study, task: str, measure: str) -> str:
+    """The task's name is enough where it measures one thing."""
+    return f"{task}/{measure}" if sum(one == task for one, _ in study.measures) > 1 else task
 
 
 class _Group(NamedTuple):

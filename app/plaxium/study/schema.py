@@ -201,7 +201,8 @@ class Study(Materials):
         """By task and name. The ends have words only where every trial has the same."""
         found: dict[tuple[str, str], Scale] = {}
         for probe, scale in self._scales_by_probe.items():
-            if (first := found.setdefault((probe.task, probe.measure), scale)).low != scale.low and first.low:
+            first = found.setdefault((probe.task, probe.measure), scale)
+            if (first.low, first.high) not in ((scale.low, scale.high), ("", "")):
                 found[probe.task, probe.measure] = first.changed(low="", high="", labels=())
         return found
 

@@ -5,7 +5,7 @@ Everything else they answer at random, so it holds no effects.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any
@@ -83,16 +83,15 @@ class SimulatedPeople:
         """(cells, per_cell, probes) as displayed, as if nobody skipped a trial. NaN is where nothing is predicted."""
         ratings = np.full((len(self._study.cells), per_cell, len(self._study.probes)), np.nan)
         for cell, people in enumerate(ratings):
-            group = self._whole_cell(cell)
-            people[:, group.probes] = group.ratings(per_cell, rng)
+            probes, given = self.whole_cell(cell, per_cell, rng)
+            people[:, probes] = given
         return ratings
 
-    def crowd(self, cell: int, at_once: int, rng: np.random.Generator, luck: Random) -> Iterator[SimulatedPerson]:
-        """Without end. Each is ready for every trial of the cell."""
-        group = self._whole_cell(cell)
-        while True:
-            for row in group.ratings(at_once, rng):
-                yield SimulatedPerson(dict(zip(group.probes, row.tolist(), strict=True)), luck)
+    def whole_cell(self, cell: int, n: int, rng: np.random.Generator) -> tuple[list[int], Array]:
+        """Every probe that is predicted in the cell, and the ratings of them, (n, probes)."""
+        if cell not in self._groups:
+            self._groups[cell] = self._group(cell, self._predicted[cell])
+        return self._groups[cell].probes, self._groups[cell].ratings(n, rng)
 
     def person(self, cell: int, plan: Plan, rng: np.random.Generator, luck: Random) -> SimulatedPerson:
         """One who is ready only for the trials that they were dealt, since a table can be far longer."""
@@ -103,11 +102,6 @@ class SimulatedPeople:
                 probes.update(study.probes_by_trial.get(study.trial_numbers[trial.key], {}).values())
         group = self._group(cell, sorted(filter(self._predicted[cell].__contains__, probes)))
         return SimulatedPerson(dict(zip(group.probes, group.ratings(1, rng)[0].tolist(), strict=True)), luck)
-
-    def _whole_cell(self, cell: int) -> _Group:
-        if cell not in self._groups:
-            self._groups[cell] = self._group(cell, self._predicted[cell])
-        return self._groups[cell]
 
     def _group(self, cell: int, probes: Iterable[int]) -> _Group:
         blocks = defaultdict[int, dict[int, float]](dict)

@@ -9,10 +9,17 @@ from flask.typing import ResponseReturnValue
 from plaxium.analysis import fitting
 from plaxium.analysis.drawing import Part
 from plaxium.analysis.fitting import Estimation, rank_rivals
-from plaxium.analysis.task_data import ModelView, TaskData, load_tasks, slider_values, view_model
+from plaxium.analysis.task_data import (
+    ModelView,
+    TaskData,
+    load_tasks,
+    predicted_tasks,
+    slider_values,
+    view_model,
+    why_no_model,
+)
 from plaxium.runs.run import find_run
 from plaxium.server.jobs import Job, Work, list_jobs, start_job
-from plaxium.study.anova_designs import rated_tasks
 from plaxium.web.admin.context import current_db, part_asked_for, redrawn_page
 
 pages = Blueprint("model", __name__, url_prefix="/runs/<name>/model")
@@ -29,10 +36,12 @@ class Latest(NamedTuple):
 def show(name: str) -> ResponseReturnValue:
     db = current_db()
     run = find_run(db, name)
+    if not predicted_tasks(run.study):
+        return render_template("admin/modelling/model.html", run=run, no_model=why_no_model(run.study))
     if run.is_blind:
         return render_template("admin/modelling/model.html", run=run)
     data = load_tasks(db, run, request.args.get("task"))[0]
-    fits, part = _latest("fit", data), Part.of(run.study, {data.name: data.conditions}, part_asked_for())
+    fits, part = _latest("fit", data), Part.of(run.study, [data.measure], part_asked_for())
     start = data.stored_values
     if fits.attempt and request.args.get("start") in ("asked", "fit"):
         start = fits.attempt.arguments["sliders"]
@@ -46,7 +55,7 @@ def show(name: str) -> ResponseReturnValue:
     def around() -> dict[str, Any]:
         labels = {name: model.label for name, model in data.model.contenders.items()}
         jobs = {"fits": fits, "comparisons": _latest("comparison", data), "wording": fitting}
-        choices = {"start": start, "tasks": rated_tasks(run.study), "part": part}
+        choices = {"start": start, "tasks": predicted_tasks(run.study), "part": part}
         return {"run": run, "data": data, "labels": labels, **choices, **jobs}
 
     return redrawn_page("admin/modelling/model.html", "admin/modelling/model_curves.html", draw, around)

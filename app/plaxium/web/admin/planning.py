@@ -11,8 +11,8 @@ from plaxium.data.simulation import most_per_cell, simulate_run
 from plaxium.drafts import load_choice, study_choices
 from plaxium.errors import Refused
 from plaxium.server.jobs import list_jobs, start_job
-from plaxium.study.anova_designs import effect_names
 from plaxium.study.schema import Study
+from plaxium.study.simulated_people import how_simulated
 from plaxium.web.admin.context import current_db
 
 pages = Blueprint("planning", __name__, url_prefix="/planning")
@@ -62,11 +62,14 @@ def simulate(name: str) -> ResponseReturnValue:
 
 def _page(study: Study, plan_error: str = "", simulation_error: str = "") -> str:
     plans = [job for job in list_jobs(current_db(), "plan") if job.arguments["study"] == study.name]
+    effects, obstacles = planning.plannable_effects(study)
     return render_template(
         "admin/modelling/planning.html",
         study=study,
         digest=_digest(study),
-        effects=effect_names(study),
+        effects=effects,
+        obstacles=obstacles[:5],
+        how_simulated=how_simulated(study),
         plans=plans,
         typed=(plans[0].arguments["asked"] if plans else {}) | request.form.to_dict(),
         most_per_cell=most_per_cell(study, MAX_SIMULATED_RATINGS),

@@ -1,0 +1,157 @@
+"""What a study's means are taken over. Counterbalanced orders are pooled, so a condition can span several cells."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plaxium.study.predictions import RatedCondition, once_a_study, rated_conditions, tasks_of_cards
+from plaxium.study.schema import Study
+from plaxium.study.scoring import Memory
+from plaxium.study.tables import Evidence
+from plaxium.study.tasks import Scale
+
+Integers = NDArray[np.integer[Any]]
+# A rate block's items, the trials of a trials block, a survey's question, or a score.
+Kind = Literal["cards", "trials", "survey", "score"]
+
+MIN_PROBES_FOR_A_CURVE = 3
+ANY_NUMBER = Scale.model_construct(min=-np.inf, max=np.inf, step=0)
+
+
+class Source(NamedTuple):
+    """One cell's share of a condition."""
+
+    number: int  # among `rated_conditions`
+    rated: RatedCondition
+    columns: list[int]  # of its items, among the condition's
+
+
+@dataclass(eq=False)
+class PooledCondition:
+    kind: Kind
+    task: str
+    measure: str
+    scale: Scale
+    levels: dict[str, str]  # between and within participants
+    evidence: str = ""  # in words, where only that tells it from another condition
+    positions: dict[str, int] = field(default_factory=dict)  # by item. They are 0 without a model
+    sources: list[Source] = field(default_factory=list)
+
+    @cached_property
+    def items(self) -> tuple[str, ...]:
+        return tuple(self.positions)
+
+    @property
+    def label(self) -> str:
+        return ", ".join(filter(None, [*self.levels.values(), self.evidence])) or "everyone"
+
+    @cached_property
+    def is_predicted(self) -> bool:
+        return any(source.rated.condition for source in self.sources)
+
+    @cached_property
+    def is_curve(self) -> bool:
+        """Whether its items are different probes of one sample, so that a line through them means something."""
+        if self.kind == "cards":
+            return True
+        by_cell = {(rated.cell, rated.condition, rated.evidence) for _, rated, _ in self.sources}
+        has_one_sample = len(by_cell) == len({cell for cell, *_ in by_cell})
+        return has_one_sample and len(set(self.positions.values()) - {0}) == len(self.items)
+
+
+class Layout:
+    """Each item of each condition has a slot. They are numbered on from one condition to the next.
+
+    Scores and surveys give one number a person, and are numbered on from the study's probes.
+    """
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._pooled: dict[object, PooledCondition] = {}
+        self._others: dict[tuple[Kind, str], int] = {}
+        placed = [*self._trials(), *self._scores_and_surveys()]
+        self.conditions = list(self._pooled.values())
+        self.starts = np.cumsum([0, *(len(one.items) for one in self.conditions)])
+        first_slots = dict(zip(self.conditions, self.starts, strict=False))
+        self.slots = np.full((len(study.cells), len(study.probes) + len(self._others)), -1, np.int32)
+        for condition, cell, probes, columns in placed:
+            self.slots[cell, probes] = first_slots[condition] + columns
+
+    @property
+    def shows_surveys(self) -> bool:
+        """Beside a model's ratings they only describe the sample."""
+        return bool(self.study.scores) or not self.study.modelled_tasks
+
+    def other_numbers(self, cell: int, memory: Memory, survey: dict[str, Any]) -> dict[int, float]:
+        """One person's scores and survey answers."""
+        found: dict[tuple[Kind, str], float | None] = {
+            ("score", name): value for name, value in memory.scores(self.study.scores).items()
+        }
+        for name, question in self.study.cells[cell].survey_questions.items():
+            if name in survey:
+                found |= {("survey", part): value for part, value in question.measured(survey[name]).items()}
+        return {self._others[key]: value for key, value in found.items() if key in self._others and value is not None}
+
+    def _trials(self) -> Iterator[tuple[PooledCondition, int, list[int], Integers]]:
+        study, cards = self.study, tasks_of_cards(self.study)
+        in_curves, columns_of = _measures_in_curves(study), defaultdict[PooledCondition, dict[str, int]](dict)
+        for number, rated in enumerate(rated_conditions(study)):
+            kind: Kind = "cards" if rated.task in cards else "trials"
+            own = rated.evidence if (rated.task, rated.measure) in in_curves else None
+            apart = frozenset(rated.items) if kind == "cards" else own
+            if (key := (rated.task, rated.measure, frozenset(rated.levels.items()), apart)) not in self._pooled:
+                words = _evidence_in_words(study, rated, own) if own else ""
+                self._pooled[key] = PooledCondition(kind, rated.task, rated.measure, rated.scale, rated.levels, words)
+            condition = self._pooled[key]
+            condition.positions.update(zip(rated.items, rated.positions, strict=True))
+            known = columns_of[condition]
+            columns = [known.setdefault(item, len(known)) for item in rated.items]
+            condition.sources.append(Source(number, rated, columns))
+            yield condition, rated.cell, list(rated.probes), np.array(columns)
+
+    def _scores_and_surveys(self) -> Iterator[tuple[PooledCondition, int, list[int], Integers]]:
+        for number, cell in enumerate(self.study.cells if self.shows_surveys else ()):
+            parts: list[tuple[Kind, str, str, Scale]] = [
+                ("score", name, name, ANY_NUMBER) for name in self.study.scores
+            ]
+            for question in cell.survey_questions.values():
+                # Options that quote an earlier answer differ from person to person.
+                for name, scale in () if question.quotes.keys() - {"text"} else question.measures.items():
+                    parts.append(("survey", name if name == question.accuracy_name else question.name, name, scale))
+            for kind, measure, item, scale in parts:
+                new = PooledCondition(kind, kind, measure, scale, cell.levels)
+                condition = self._pooled.setdefault((kind, measure, frozenset(cell.levels.items())), new)
+                condition.positions[item] = 0
+                probe = self._others.setdefault((kind, item), len(self.study.probes) + len(self._others))
+                yield condition, number, [probe], np.array([list(condition.positions).index(item)])
+
+
+layout_of = once_a_study(Layout)
+
+
+def position_names(study: Study, task: str) -> dict[float, str]:
+    return {at: name for name, at in reversed(study.tasks[task].known_names.items())}
+
+
+def _measures_in_curves(study: Study) -> set[tuple[str, str]]:
+    """Those whose trials bring several sets of evidence to the same levels, and ask about each several times."""
+    probes, sets, levels = Counter[tuple[str, str]](), Counter[tuple[str, str]](), defaultdict[Any, set[Any]](set)
+    for rated in rated_conditions(study):
+        if rated.evidence:
+            probes[rated.task, rated.measure] += len(set(rated.positions))
+            sets[rated.task, rated.measure] += 1
+            levels[(rated.task, rated.measure), frozenset(rated.levels.items())].add(rated.evidence)
+    several = {measure for (measure, _), evidence in levels.items() if len(evidence) > 1}
+    return {measure for measure in several if probes[measure] >= MIN_PROBES_FOR_A_CURVE * sets[measure]}
+
+
+def _evidence_in_words(study: Study, rated: RatedCondition, evidence: Evidence) -> str:
+    names = position_names(study, rated.task)
+    positive, negative = (", ".join(names.get(at, f"{at:g}") for at in side) for side in evidence[1:])
+    frame = f" ({evidence.frame} frame)" * ("frame" not in rated.levels)
+    return f"given {positive or 'no examples'}" + f" but not {negative}" * bool(negative) + frame
