@@ -5,7 +5,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
@@ -23,6 +23,7 @@ class Files:
     names_in: Callable[[str], Sequence[str]]  # takes a folder, which is "" for the top one
     read_exact: Callable[[str], bytes | None]
     has_folders: bool = True  # A draft has none, so it holds tables/rows.csv as rows.csv.
+    _listed: dict[str, dict[str, list[str]]] = field(default_factory=dict, init=False, compare=False)
 
     def own_name(self, name: str) -> str:
         """An include keeps its folder, or a draft's opening.toml would pass for the shipped parts/opening.toml."""
@@ -35,12 +36,20 @@ class Files:
         """
         found = ""
         for part in self.own_name(name).split("/"):
-            listed = self.names_in(found)
-            matches = [part] if part in listed else [n for n in listed if comparable(n) == comparable(part)]
+            alike = self._alike(found).get(comparable(part), [])
+            matches = [part] if part in alike else alike
             if len(matches) != 1:
                 return None
             found = posixpath.join(found, matches[0])
         return self.read_exact(found)
+
+    def _alike(self, folder: str) -> dict[str, list[str]]:
+        """Its names, by their comparable form. A table can name thousands of pictures."""
+        if folder not in self._listed:
+            names = self._listed[folder] = {}
+            for name in self.names_in(folder):
+                names.setdefault(comparable(name), []).append(name)
+        return self._listed[folder]
 
 
 class StudyFiles:

@@ -322,8 +322,9 @@ class Deck(Keeper):
         if not keys.table:
             return
         chosen = " and ".join(f"{column} = {listed(filter(None, values))}" for column, values in keys.rows.items())
+        rows = f"{len(table.rows):,} row{'s' * (len(table.rows) > 1)}"
         some = f"{len(self.trials):,} of the " * (len(self.trials) < len(table.rows))
-        yield f"From {some}{counted(len(table.rows), 'row')} of {table.label}" + f", for {chosen}" * bool(chosen)
+        yield f"From {some}{rows} of {table.label}" + f", for {chosen}" * bool(chosen)
         if keys.rotate:
             yield f"Latin square: each of {counted(len(self._versions), 'item')} at one level of {keys.rotate}"
         if keys.draw:
