@@ -226,3 +226,11 @@ def test_a_copy_or_download_of_a_shipped_study_has_its_table(researcher, plaxium
     )
     assert "with diversity.csv" in plaxium("new", "other", "--from", "diversity").stdout
     assert (folder / "diversity.csv").exists()
+
+
+def test_the_number_of_screens_allows_for_stopping_a_sample_early(check):
+    task = '[tasks.things.items]\na = { position = 1, label = "A" }\n'
+    sample = '[[blocks]]\nkind = "explore"\nitems = "a"\nchance.a = 1\nleast = 0\nmost = 5\n'
+    said = check(HEAD + task + sample + '[[blocks]]\nkind = "rate"\nitems = "a"')
+    assert "between 4 and 9 screens" in said
+    assert "No prediction: people reach it with different evidence" in said

@@ -279,7 +279,8 @@ class Block(Section):
 
     def screen_range(self, materials: Materials, planned: int) -> tuple[int, int]:
         """The fewest and the most screens for someone who reaches it and fails no quiz. One plan has `planned`."""
-        return planned - self.can_be_failed, planned - self.can_be_failed
+        most = planned - self.can_be_failed
+        return 1 if self.follows_answers else most, most
 
     def appearance(self, materials: Materials) -> Hashable:
         """The same for two blocks that a participant could not tell apart."""
