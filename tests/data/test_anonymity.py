@@ -51,7 +51,7 @@ def test_options_that_vary_by_cell_reach_the_bundle_the_codebook_and_the_printou
         "In property: What did the detector look for? (one of: plaxium; iron)"
     }
     lab.plaxium("print", "--run", "run", "-o", tmp_path / "screens.html")
-    assert "(category) are: small; large." in (tmp_path / "screens.html").read_text("utf-8")
+    assert "which is one of: small; large" in (tmp_path / "screens.html").read_text("utf-8")
     lab.load("frame,a,b,check\ncategory,1,10,SMALL\nproperty,1,2,IRON\n")
     assert [row["check"] for row in lab.export("wide", run="copy")] == ["small", "iron"]
 
