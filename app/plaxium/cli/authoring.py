@@ -7,7 +7,7 @@ import click
 
 from plaxium.cli.terminal import echo_table, progress_bar
 from plaxium.errors import Refused
-from plaxium.study.files import Files, check_new_name, shipped_studies
+from plaxium.study.files import Files, check_new_name
 from plaxium.study.loading import locate_study, resolve_study
 from plaxium.text import listed
 
@@ -89,8 +89,8 @@ def print_study(study: str, output: Path | None, is_run: bool) -> None:
 
 
 def _locate(study: str) -> tuple[str, Files]:
-    """Opens the database only for what may be a draft's name."""
-    if study in shipped_studies() or PurePath(study).suffix:
+    """Opens the database only for a name. Even a shipped one may be that of a draft from an earlier release."""
+    if PurePath(study).suffix:
         return locate_study(study)
     from plaxium.cli.installation import connect
     from plaxium.drafts import locate_choice
