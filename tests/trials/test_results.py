@@ -240,3 +240,10 @@ def test_a_share_is_not_named_after_one_rows_option(write, plaxium, researcher):
     study = write(block + 'questions = [{ answer = "choice", options = ["{{own}}", "neither"] }]')
     plaxium("simulate", study, "--name", "run", "--per-cell", 3)
     assert "it is the first in the study file" in researcher.get("/admin/runs/run").text
+
+
+def test_a_file_of_means_counts_once_for_all_the_orders(plaxium, tmp_path):
+    (means := tmp_path / "means.csv").write_text("frame,sample_size,item,mean\ncategory,2,1,8\ncategory,2,6,3\n")
+    fitted = json.loads(plaxium("fit", "--means", "frames-within", means, "--free", "none", "--json").stdout)
+    assert [(one["position"], one["mean"]) for one in fitted["means"]] == [(1, 0.8), (6, 0.3)]
+    assert "No model predicts diversity" in plaxium("fit", "--means", "diversity", means, fails=True).stderr

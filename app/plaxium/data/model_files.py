@@ -98,6 +98,8 @@ def read_cell_means(study: Study, source: bytes | BinaryIO) -> dict[str, list[Cu
 
     One row a mean, with a column for each factor, `item` and `mean`. `n` and `sd` are needed only for intervals.
     """
+    if not any(rated.condition for rated in rated_conditions(study)):
+        raise Refused(f"No model predicts {study.name}, so there is nothing to fit.")
     table = read_table(source, MAX_BYTES_OF_MEANS)
     factors = [*study.factors, *study.within_factors]
     key_columns, number_columns = table.columns(*factors, "item"), table.columns("mean")
@@ -108,8 +110,6 @@ def read_cell_means(study: Study, source: bytes | BinaryIO) -> dict[str, list[Cu
         for rated in rated_conditions(study)
         if rated.condition
     ]
-    if not keys_of:
-        raise Refused(f"No model predicts {study.name}, so there is nothing to fit.")
     rows = _rows_by_key(study, table, key_columns, [key for _, keys in keys_of for key in keys])
     curves: dict[str, list[Curve]] = {}
     taken: dict[tuple[str, Key], Condition | None] = {}  # Counterbalanced orders share their means.
