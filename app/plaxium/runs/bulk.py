@@ -19,7 +19,7 @@ from plaxium.runs import audit
 from plaxium.runs.advance import add_answers
 from plaxium.runs.flags import join_flags
 from plaxium.runs.launch import NameTaken, NewRun, create_run, prepare_run, record_launch
-from plaxium.runs.outcome import Answered, scored, summarise
+from plaxium.runs.outcome import Answered, Measured, scored, summarise
 from plaxium.runs.places import add_usable
 from plaxium.runs.run import BEING_STORED, IS_WHOLE, Run, RunSettings, find_run
 from plaxium.runs.visit import ParticipantStatus
@@ -121,7 +121,8 @@ def add_participants(connection: Connection, run_id: int, study: Study, records:
     if not (records := list(records)):
         return
     add = insert(participants).returning(participants.c.label, participants.c.id)
-    people = [_participant(run_id, study, record) for record in records]
+    known: dict[object, Measured] = {}
+    people = [_participant(run_id, study, record, known) for record in records]
     ids = dict[str, int](connection.execute(add, people).all())
     blocks = (block for cell in {record.cell for record in records} for block in study.cells[cell].blocks)
     typed = {id(block) for block in blocks if any(question.is_typed for question in block.asks(study))}
@@ -132,9 +133,9 @@ def add_participants(connection: Connection, run_id: int, study: Study, records:
         add_usable(connection, run_id, cell, more)
 
 
-def _participant(run_id: int, study: Study, record: NewParticipant) -> dict[str, Any]:
+def _participant(run_id: int, study: Study, record: NewParticipant, known: dict[object, Measured]) -> dict[str, Any]:
     finished = record.status == "finished"
-    ratings, flags = summarise(study, record.cell, record.trials) if finished else (None, [])
+    ratings, flags = summarise(study, record.cell, record.trials, known) if finished else (None, [])
     memory = record.memory or scored(study, record.cell, record.survey, record.trials, finished)
     broken = memory.holding(study.exclude_if, study.scores) if finished and not record.is_judged else ()
     return {

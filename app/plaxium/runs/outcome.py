@@ -27,26 +27,42 @@ class Summary(NamedTuple):
 
 
 def _questions(study: Study, cell: int, answered: Iterable[Answered]) -> Iterator[tuple[int, Block, Question, Any]]:
-    trials, latest, asked = study.trials_in(cell), None, list[Question]()
+    trials = study.trials_in(cell)
     for one in answered:
         block, trial = trials[one.trial]
-        if block is not latest:
-            latest, asked = block, list(block.asks(study))
-        for question in asked:
+        for question in block.asks(study):
             if question.name in one.responses:
                 yield one.trial, block, question.form_for(trial.row), one.responses[question.name]
 
 
-def summarise(study: Study, cell: int, answered: Iterable[Answered]) -> Summary:
-    """A trial that was repeated counts by its mean."""
-    given, rated = defaultdict[int, list[float]](list), list[float]()
-    for trial, _, question, value in _questions(study, cell, answered):
-        probes = study.probes_by_trial.get(trial, {})
+class Measured(NamedTuple):
+    responses: Mapping[str, Any]  # held, so that no others can take their `id`
+    by_probe: list[tuple[int, float]]
+    ratings: list[float]
+
+
+def _measured(study: Study, cell: int, one: Answered) -> Measured:
+    found, probes = Measured(one.responses, [], []), study.probes_by_trial.get(one.trial, {})
+    for _, _, question, value in _questions(study, cell, [one]):
         for name, number in question.measured(value).items():
             if name in probes:
-                given[probes[name]].append(number)
+                found.by_probe.append((probes[name], number))
             if question.is_rating and name != question.accuracy_name:
-                rated.append(number)
+                found.ratings.append(number)
+    return found
+
+
+def summarise(
+    study: Study, cell: int, answered: Iterable[Answered], known: dict[object, Measured] | None = None
+) -> Summary:
+    """A trial that was repeated counts by its mean. `known` saves work where people share objects of responses."""
+    given, rated, known = defaultdict[int, list[float]](list), list[float](), {} if known is None else known
+    for one in answered:
+        key = cell, one.trial, id(one.responses)
+        _, by_probe, ratings = known.get(key) or known.setdefault(key, _measured(study, cell, one))
+        rated += ratings
+        for probe, number in by_probe:
+            given[probe].append(number)
     numbers = sorted(given)
     means = [own[0] if len(own := given[probe]) == 1 else sum(own) / len(own) for probe in numbers]
     return Summary([list(numbers), means], rating_flags(rated))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from functools import cache
 
 from plaxium.runs.bulk import NewParticipant
 from plaxium.runs.outcome import scored
@@ -18,12 +19,17 @@ class Completion:
     def __init__(self, study: Study, survey_columns: Collection[str], is_long: bool) -> None:
         self._study, self._survey_columns, self._is_long = study, survey_columns, is_long
         self._fewest: dict[int, int] = {}
+        self._telling = cache(self._blocks_that_tell)
+
+    def _blocks_that_tell(self, cell: int) -> list[tuple[int, Block]]:
+        numbered = enumerate(self._study.cells[cell].blocks)
+        return [(index, block) for index, block in numbered if block.ends_as or block.asks(self._study)]
 
     def status(self, record: NewParticipant, done: Counter[int], has_status: bool) -> ParticipantStatus:
         """Of someone whom the file does not call unfinished. `done` counts their whole trials by `id` of the block."""
         study, blocks = self._study, self._study.cells[record.cell].blocks
         has_trials = bool(study.trials_in(record.cell))
-        for index, block in enumerate(blocks):
+        for index, block in self._telling(record.cell):
             if block.show_if and not self._is_begun(block, record, done):
                 # A file's own status settles which way they went, and it may lack the answers that decided that.
                 if has_status or not self._was_shown(record, index):
