@@ -102,3 +102,13 @@ def test_a_study_that_screens_nobody_out_meets_nothing_new(published, plaxium, r
     assert "screened" not in html.unescape(researcher.get("/admin/runs/run/recruitment").text)
     refused = plaxium("launch", "sodor-e2", "--name", "b", "--per-cell", 1, "--pilot", *PROLIFIC, fails=True)
     assert "this one has none" in refused.stderr
+
+
+def test_withdrawing_afterwards_does_not_cost_them_their_pay(prolific, plaxium, screened, advice, db):
+    plaxium(*REAL, *PROLIFIC)
+    plaxium("prolific", "create", "run", "--screen-out-slots", 0)
+    person = screened(prolific.link_for("ann").partition("?")[2]).withdraw()
+    assert person.completion_code == find_run(db, "run").recruiter.screened_out_code
+    prolific.complete(person.completion_code)
+    plaxium("prolific", "pay-screened-out", "run", "--yes")
+    assert prolific.bonuses == [("ann", 30)]

@@ -201,8 +201,9 @@ def withdraw(db: Database, visit: Visit) -> None:
     still_in = (participants.c.id == visit.id, participants.c.status != "withdrawn")
     blank = {"status": "withdrawn", "flags": "", "quiz_failures": 0} | dict.fromkeys(("ratings", "excluded"))
     with db.write() as connection:
-        memory = connection.scalar(select(participants.c.memory).where(*still_in).with_for_update())
-        owed = Memory(bonus_cents=Memory(**memory or {}).bonus_cents)
+        standing = select(*participants.c["memory", "status"]).where(*still_in).with_for_update()
+        memory, status = connection.execute(standing).first() or (None, None)
+        owed = Memory(bonus_cents=Memory(**memory or {}).bonus_cents, was_screened_out=status == "screened_out" or None)
         forget = update(participants).where(*still_in).values(blank | {"memory": owed.as_stored()})
         if label := connection.scalar(forget.returning(participants.c.label)):
             for table in (answers, survey_answers):
