@@ -53,8 +53,9 @@ def test_every_study_key_is_documented():
     def tables(base):
         return [table for child in base.__subclasses__() for table in (child, *tables(child))]
 
-    # A Study and its Cells are what loading makes of a file; nobody writes them.
-    keys = {key for table in tables(Section) if table.__name__ not in ("Study", "Cell") for key in table.model_fields}
+    # These are what loading makes of a file, as is any field with repr=False. Nobody writes them.
+    written = [table for table in tables(Section) if table.__name__ not in ("Study", "Cell", "Materials", "TrialTable")]
+    keys = {key for table in written for key, field in table.model_fields.items() if field.repr}
     assert "wait_s" in keys
     pages = [ROOT / f"docs/{page}.md" for page in ("study-files", "trials", "responses", "scoring")]
     assert missing(keys | {"when", "include", "blocks", "populations"}, *pages) == []
