@@ -61,9 +61,8 @@ def large_study(folder):
 
 def take_part(db, run, rng):
     visit = find_visit(db, enrol(db, run, Arrival(), new_ticket()))
-    ratings = [rng.randint(1, 5) for _ in run.study.probes]
     while visit.status == "active":
-        fields = visit.moment.block.simulated_answer(visit.moment, ratings)
+        fields = visit.moment.block.simulated_answer(visit.moment, rng)
         visit = advance(db, visit, fields | {"turn": str(visit.turn), "rt_ms": "2345"})
 
 

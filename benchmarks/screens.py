@@ -89,7 +89,7 @@ def take_part(study: str, round_trip_ms: int, reading_s: float, bytes_a_second: 
             if clicks[-1]["step"] == "end":
                 break
             moment = find_visit(client.db, page.url.rpartition("/")[2]).moment
-            fields = moment.block.simulated_answer(moment, [5] * len(moment.study.probes))
+            fields = moment.block.simulated_answer(moment)
         client.db.engine.dispose()
     return clicks
 

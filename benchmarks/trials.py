@@ -110,7 +110,7 @@ def take_part(home: str, study: str, run: str, answers: int) -> dict[str, float]
             spent["ending" if page.step == "end" else kind].append(seconds)
             if page.step != "end":
                 moment = find_visit(client.db, page.action.rpartition("/")[2]).moment
-                fields = moment.block.simulated_answer(moment, ())
+                fields = moment.block.simulated_answer(moment)
             before, kind = time.process_time(), "answer"
     for used in (launcher, client):
         used.db.engine.dispose()

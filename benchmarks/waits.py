@@ -126,7 +126,7 @@ def forms_by_step(rig):
         visit = find_visit(rig.db, enrol(rig.db, rig.run, Arrival(), new_ticket(), simulated=True))
         while visit.status == "active":
             moment = visit.moment
-            form = moment.block.simulated_answer(moment, [random.randint(1, 9) for _ in rig.run.study.probes])
+            form = moment.block.simulated_answer(moment)
             if form not in forms[moment.step.kind]:
                 forms[moment.step.kind].append(form)
             visit = advance(rig.db, visit, form | {"turn": str(visit.turn), "rt_ms": "3000"})

@@ -111,5 +111,5 @@ def test_a_mutated_study_with_trials_is_refused_in_words_or_can_be_completed(edi
         plaxium("launch", "shells", "--name", f"r{number}", "--per-cell", 1, "--pilot")
         person = Participant(client, db, f"/s/r{number}").post()
         while not (moment := visit_at(db, person.address).moment).ending:
-            assert person.post(**moment.block.simulated_answer(moment, ())).reply.status_code == 200, text + rows
+            assert person.post(**moment.block.simulated_answer(moment)).reply.status_code == 200, text + rows
     assert min(outcomes[True], outcomes[False]) > 8

@@ -196,7 +196,7 @@ class Anonymity:
     def _keep_if_common(self, name: str, given: str, members: list[_Member]) -> None:
         """Another program may have offered "F" for "Female". What was typed here cannot be made safe by any search."""
         forms = _forms(self._run.study, name)
-        is_typed, is_prose = any(form.is_typed for form in forms), any(form.answer == "paragraph" for form in forms)
+        is_typed, is_prose = any(form.is_typed for form in forms), any(form.is_prose for form in forms)
         if len(members) < CROWD or self._run.takes_participants or is_prose:
             self._changes[name, TYPED if is_typed else UNFIT] += len(members)
             return

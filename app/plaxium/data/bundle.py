@@ -1,7 +1,5 @@
 """A zip for a data repository, from which the results can be checked and no participant can be traced."""
 
-import csv
-import io
 import json
 import posixpath
 import shutil
@@ -14,8 +12,6 @@ from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from openpyxl import Workbook
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from sqlalchemy import Connection
 
 from plaxium.analysis.report import run_report
@@ -29,7 +25,7 @@ from plaxium.runs.enrol import count_declines
 from plaxium.runs.run import Run, study_files, study_pictures
 from plaxium.spreadsheet import as_cell, write_header, write_rows
 from plaxium.store.database import Database
-from plaxium.study.tables import TrialTable, is_written_out
+from plaxium.study.tables import is_written_out
 from plaxium_model import Progress
 
 
@@ -107,7 +103,7 @@ def write_bundle(db: Database, run: Run, file: IO[bytes], keep: Collection[str],
         bundle.writestr("rules.json", json.dumps(rules, indent=2))
         with db.read() as connection:
             texts = ((name, text.encode()) for name, text in study_files(connection, run).items())
-            tables = ((name, _saved(name, own)) for name, own in run.study.tables.items() if not is_written_out(name))
+            tables = ((name, own.as_file()) for name, own in run.study.tables.items() if not is_written_out(name))
             for name, content in chain(texts, tables, study_pictures(connection, run)):
                 bundle.writestr("study" + posixpath.normpath(f"/{name.lstrip('/')}"), content)
     progress(1, 1)
@@ -123,24 +119,6 @@ def _sheets(run: Run, anonymity: Anonymity) -> tuple[dict[DataFile, Sheet], str]
         except Refused as refusal:
             absent[data.format] = f"\nThere is no {data.format} file. {refusal}\n"
     return sheets, "".join(absent.values())
-
-
-def _saved(name: str, table: TrialTable) -> bytes:
-    """A file that loads as the same table, and in which no spreadsheet finds a formula."""
-    # A space guards a cell as an apostrophe does, and is dropped when the table is read.
-    rows = ([text if as_cell(text) == text else f" {text}" for text in row] for row in (table.headings, *table.rows))
-    file = io.BytesIO()
-    if name.lower().endswith(".xlsx"):
-        book = Workbook(write_only=True)
-        sheet = book.create_sheet()
-        for row in rows:
-            sheet.append([ILLEGAL_CHARACTERS_RE.sub(" ", text) for text in row])
-        book.save(file)
-    else:
-        text = io.StringIO()
-        csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)  # or a cell's semicolon could pass for a separator
-        file.write(text.getvalue().encode("utf-8-sig"))
-    return file.getvalue()
 
 
 def _add_data(

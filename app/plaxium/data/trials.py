@@ -191,7 +191,12 @@ class TrialLayout:
     @cached_property
     def _response_headings(self) -> list[Heading]:
         trials = [trial for block in self.blocks for trial in block.trials(self.study)]
-        later = {name: None for block in self.blocks for name in self._timings(block).values() if name != "rt_ms"}
+        later = {
+            name: None
+            for block in self.blocks
+            for name in timing_headings(block, self.study).values()
+            if name != "rt_ms"
+        }
         filler = Heading("filler", "1 for a trial that is left out of means and tests, otherwise 0.")
         timed_out = Heading("timed_out", "1 if the deadline ended a screen of the trial, otherwise 0.")
         return [
@@ -222,14 +227,6 @@ class TrialLayout:
                 closed |= {name for name in columns if not self._is_text(written, name)}
         return (Heading(name, " ".join(about), name not in closed) for name, about in meanings.items())
 
-    def _timings(self, block: Block) -> dict[str, str]:
-        asked = block.asks(self.study)
-        return {
-            question.name: f"{asked[screen.start].name}_rt_ms" if screen.start else "rt_ms"
-            for screen in screens_of(asked)
-            for question in asked[screen]
-        }
-
     def _show(self, cell: int, number: int, order_unknown: bool) -> _Shown:
         block, trial = self.study.trials_in(cell)[number]
         if order_unknown:  # Only what every order agrees on is known.
@@ -250,7 +247,7 @@ class TrialLayout:
         if "timed_out" in known:
             cells["timed_out"] = 0
         questions = {question.name: question.form_for(trial.row) for question in block.asks(self.study)}
-        return _Shown(block.repeats_trials, cells, questions, self._timings(block))
+        return _Shown(block.repeats_trials, cells, questions, timing_headings(block, self.study))
 
     def questions_of(self, cell: int, trial: int) -> Mapping[str, Question]:
         """By name, as the trial's row shapes them."""
@@ -330,3 +327,9 @@ def _distinct_headings(places: Sequence[tuple[TrialKey, str]], others: Collectio
 def _described(question: Question, column: str, otherwise: str) -> str:
     about = answer_columns(question).get(column, otherwise).rstrip(".")
     return f"“{question.text}”, {about}" if question.text else about
+
+
+def timing_headings(block: Block, study: Study) -> dict[str, str]:
+    """For each question, that of its screen's time."""
+    asked = block.asks(study)
+    return {q.name: f"{asked[s.start].name}_rt_ms" if s.start else "rt_ms" for s in screens_of(asked) for q in asked[s]}

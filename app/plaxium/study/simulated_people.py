@@ -37,7 +37,7 @@ class SimulatedPerson:
     def form(self, moment: Moment) -> dict[str, str]:
         """What they post at this step."""
         if not moment.asked:
-            return moment.block.simulated_answer(moment, ())
+            return moment.block.simulated_answer(moment, self.rng)
         pairs = zip(moment.asked, self.values(moment).values(), strict=True)
         return {name: text for asked, value in pairs for name, text in asked.question.posted(value, asked).items()}
 

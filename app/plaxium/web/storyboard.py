@@ -70,7 +70,7 @@ def _moments(screens: Screens, cell: Cell, most_trials: int) -> Iterator[Moment]
         if values := {asked.question.name: asked.question.simulated({}, rng) for asked in moment.asked}:
             response = Response(value=values)
         else:
-            response = block.read(moment, block.simulated_answer(moment, ()))
+            response = block.read(moment, block.simulated_answer(moment))
         memory = replace(moment.after(response).memory, skipped=[])
     yield Moment(screens.study, cell, plan, len(plan.steps), memory)
 

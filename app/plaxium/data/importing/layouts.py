@@ -13,6 +13,7 @@ from plaxium.data.importing.ratings import is_blank, is_missing, require_few_rat
 from plaxium.data.importing.responses import QuestionReader, Responses, Screen, SurveyReader, details_in
 from plaxium.data.importing.trials import Place, TrialFinder, WideNames, not_in_cell, response_columns, trial_name
 from plaxium.data.progress import counted
+from plaxium.data.trials import timing_headings
 from plaxium.errors import Refused
 from plaxium.runs.advance import MAX_RT_MS
 from plaxium.runs.bulk import NewParticipant
@@ -260,12 +261,6 @@ def _is_certain(block: Block, study: Study) -> bool:
     counted_trials = sum(not trial.is_filler for trial in block.trials(study))
     is_whole = block.fewest_trials(study) == counted_trials * block.passes and (counted_trials or block.passes == 1)
     return bool(is_whole and not block.show_if and not block.deals_hands)
-
-
-def timing_headings(block: Block, study: Study) -> dict[str, str]:
-    """For each question, that of its screen's time."""
-    asked = block.asks(study)
-    return {q.name: f"{asked[s.start].name}_rt_ms" if s.start else "rt_ms" for s in screens_of(asked) for q in asked[s]}
 
 
 class LongReader(Reader):

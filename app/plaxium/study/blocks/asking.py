@@ -72,13 +72,9 @@ class AskingBlock(Block):
             details |= question.details(form, asked)
         return Response(moment.trial_number, values, details or None)
 
-    def simulated_answer(self, moment: Moment, ratings: Sequence[float]) -> dict[str, str]:
-        fields, probes = dict[str, str](), moment.study.probes_by_trial.get(moment.trial_number, {})
-        for asked in moment.asked:
-            question = asked.question
-            own = {name: ratings[at] for name, at in probes.items() if name in question.measures and at < len(ratings)}
-            fields |= question.posted(question.simulated({k: v for k, v in own.items() if v == v}, Random()), asked)
-        return fields
+    def simulated_answer(self, moment: Moment, rng: Random | None = None) -> dict[str, str]:
+        posted = (one.question.posted(one.question.simulated({}, rng or Random()), one) for one in moment.asked)
+        return {name: text for fields in posted for name, text in fields.items()}
 
 
 def screens_of(questions: Sequence[Question]) -> list[slice]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field
@@ -263,8 +264,8 @@ class Block(Section):
     def progress_at(self, step: Step) -> int:
         return 0
 
-    def simulated_answer(self, moment: Moment, ratings: Sequence[float]) -> dict[str, str]:
-        """The fields that a careful person would post, whose `ratings` are given by probe number."""
+    def simulated_answer(self, moment: Moment, rng: Random | None = None) -> dict[str, str]:
+        """The fields that a careful person would post. Without `rng`, as in a preview, they cut nothing short."""
         return {}
 
     # In a researcher's words.
@@ -280,7 +281,7 @@ class Block(Section):
     def screen_range(self, materials: Materials, planned: int) -> tuple[int, int]:
         """The fewest and the most screens for someone who reaches it and fails no quiz. One plan has `planned`."""
         most = planned - self.can_be_failed
-        return 1 if self.follows_answers else most, most
+        return most, most
 
     def appearance(self, materials: Materials) -> Hashable:
         """The same for two blocks that a participant could not tell apart."""

@@ -14,7 +14,7 @@ from plaxium.study.responses import PostedForm
 from plaxium.text import counted
 
 if TYPE_CHECKING:
-    from plaxium.study.schema import Outline
+    from plaxium.study.schema import Materials, Outline
 
 MAX_DRAWS = 100
 MAX_ITEMS = 20
@@ -120,10 +120,10 @@ class ExploreBlock(Block):
         """The bar stands still, so that it does not suggest how many draws to take."""
         return 4
 
-    def simulated_answer(self, moment: Moment, ratings: Sequence[float]) -> dict[str, str]:
-        """Each number of draws is as likely. With no ratings to give, as in a preview, it takes them all."""
+    def simulated_answer(self, moment: Moment, rng: Random | None = None) -> dict[str, str]:
+        """Each number of draws is as likely."""
         taken = moment.step.draw
-        if len(ratings) and taken >= self.least and not Random().randrange(self.most - taken + 1):
+        if rng and taken >= self.least and not rng.randrange(self.most - taken + 1):
             return {"sample": STOP}
         return {"sample": str(taken % len(self.items) + 1)}
 
@@ -131,6 +131,9 @@ class ExploreBlock(Block):
         details = [f"{item}: positive with a chance of {100 * self.chance[item]:g}%" for item in self.items]
         size = f"{self.least} to {self.most} draws" if self.least < self.most else counted(self.most, "draw")
         yield Stage(f"Sample of {size}, which participants choose", tuple(details))
+
+    def screen_range(self, materials: "Materials", planned: int) -> tuple[int, int]:
+        return self.least + 1, self.most + 1
 
     def slide(self, moment: Moment) -> tuple[str, str]:
         return f"Own sample, {moment.step.draw} seen", "The choices and outcomes are an example."

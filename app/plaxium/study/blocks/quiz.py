@@ -1,7 +1,8 @@
 """A check on the instructions, which sends someone who fails it back to read them again."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from random import Random
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
@@ -99,7 +100,7 @@ class QuizBlock(Block):
             return moment.plan.first_step_of(moment.cell.index_of(self.back_to, moment.step.block))
         return moment.cursor + (1 if self.is_failure(response) else 2)  # a pass skips the failure screen
 
-    def simulated_answer(self, moment: Moment, ratings: Sequence[float]) -> dict[str, str]:
+    def simulated_answer(self, moment: Moment, rng: Random | None = None) -> dict[str, str]:
         return {f"q{number}": q.value(q.right_option) for number, q in enumerate(self.questions, 1)}
 
     def stages(self) -> Iterator[Stage]:

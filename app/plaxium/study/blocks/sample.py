@@ -1,7 +1,8 @@
 """The evidence: things that are drawn under a sampling frame, and shown one at a time or together."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from random import Random
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import Field
@@ -127,7 +128,7 @@ class SampleBlock(Block):
         """The same for any sample, and the bar stands still during one, so that it hints at no sample size."""
         return 4
 
-    def simulated_answer(self, moment: Moment, ratings: Sequence[float]) -> dict[str, str]:
+    def simulated_answer(self, moment: Moment, rng: Random | None = None) -> dict[str, str]:
         is_choice = self.display == "boxes" and moment.step.kind == "sample" and moment.step.draw < len(moment.draws)
         return {"box": str(self._closed(moment)[0])} if is_choice else {}
 

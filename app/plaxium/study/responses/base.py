@@ -71,6 +71,8 @@ class Question(Section):
 
     def form_for(self, row: Mapping[str, str]) -> Self:
         """The same but for its wording, which makes it quick: many rows give one form."""
+        if not self._shaping_columns:
+            return self
         if (cells := tuple(map(row.get, self._shaping_columns))) not in self._forms:
             self._forms[cells] = self._with_values(self.quotes.keys() - {"text"}, row.get)
         return self._forms[cells]
@@ -122,6 +124,11 @@ class Question(Section):
         return {f"{self.name}_order": " ".join(str(part + 1) for part in asked.order)} if self.shuffled else {}
 
     # In the data.
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether an answer is someone's own sentences, which no bundle may hold, however many gave the same."""
+        return False
 
     def describe(self) -> str:
         """What can be answered, for the codebook and the summary of a design."""

@@ -22,6 +22,10 @@ class TextQuestion(Question):
     def max_length(self) -> int:
         return 5000 if self.answer == "paragraph" else 500
 
+    @property
+    def is_prose(self) -> bool:
+        return self.answer == "paragraph"
+
     def read(self, form: PostedForm, asked: Asked) -> str | None:
         if len(text := typed_in(form, self.name)) > self.max_length:
             raise BadAnswer(f"{asked.study.wording.answer_too_long} {self.text}")
