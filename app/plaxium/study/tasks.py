@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
-from pydantic_core import PydanticKnownError
+from pydantic_core import PydanticCustomError, PydanticKnownError
 
 from plaxium.spreadsheet import plain_name
 from plaxium.study.fields import MAX_POSITIONS, Count, Label, Line, Name, Names, Pictures, Section
@@ -117,6 +117,20 @@ class Task(Section):
         """0 for a name that it does not know."""
         return self._positions.get(plain_name(name), 0)
 
+    @cached_property
+    def _names(self) -> dict[float, str]:
+        return {at: name for name, at in reversed(self.known_names.items())}
+
+    def name_at(self, position: float) -> str:
+        """Its number, where nothing there has a name."""
+        return self._names.get(position, f"{position:g}")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_models_positions(cls, keys: Any) -> Any:
+        model = MODELS.get(str(keys.get("model"))) if isinstance(keys, dict) else None
+        return {"positions": len(model.items), **keys} if model and model.items else keys
+
     @model_validator(mode="before")
     @classmethod
     def _in_order_without_a_model(cls, keys: Any) -> Any:
@@ -134,6 +148,15 @@ class Task(Section):
         if name not in (*MODELS, NO_MODEL):
             raise PydanticKnownError("literal_error", {"expected": ", ".join(map(repr, [*MODELS, NO_MODEL]))})
         return name
+
+    @field_validator("positions")
+    @classmethod
+    def _as_many_as_the_model_has(cls, positions: int, task: ValidationInfo) -> int:
+        model = MODELS.get(task.data.get("model", ""))
+        if model and model.items and positions != len(model.items):
+            fault = f"must be {len(model.items)} for the {model.name} model, not {positions}. You can leave it out."
+            raise PydanticCustomError("worded", "{fault}", {"fault": fault})
+        return positions
 
     @field_validator("parameters")
     @classmethod
