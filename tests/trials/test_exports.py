@@ -71,7 +71,7 @@ def test_a_long_file_joins_the_screens_of_a_trial_and_has_every_column_of_its_ta
     do_quiz(arrive())
     rows = [after("flags", row) for row in export("long")]
     assert " ".join(rows[0]) == (
-        "task level item Key catch table_status '=Words filler pick pick_correct sure timed_out rt_ms sure_rt_ms trial"
+        "task level item Key catch table_status '=Words filler pick pick_correct sure timed_out rt_ms sure_rt_ms trial pass"
     )
     assert ["|".join(row.values()) for row in rows] == [
         "rows|easy|a|yes||old|'=1+1, really|0|yes|1|1|0|100|200|1",

@@ -13,6 +13,7 @@ from plaxium.errors import Refused
 from plaxium.runs.flags import FLAGS
 from plaxium.runs.run import Run
 from plaxium.spreadsheet import as_cell, write_header, write_rows
+from plaxium.study.flow_checks import score_in_words
 from plaxium.study.schema import Study
 from plaxium.study.scoring import BONUS
 from plaxium.text import iso_time
@@ -128,17 +129,10 @@ def survey_detail_columns(study: Study, name: str) -> list[Column]:
 
 def score_columns(run: Run) -> list[Column]:
     study = run.study
-    counts = {"mean": "the mean", "sum": "the sum", "right": "the number right", "share_right": "the share right"}
 
     def column(name: str) -> Column:
-        score = study.scores[name]
-        parts = [
-            f"Score: {counts[score.count]} of {', '.join(score.of)}",
-            f"reversing {', '.join(score.reverse)}" * bool(score.reverse),
-            f"in the block {score.block}" * bool(score.block),
-            f"over the last {score.last} answers" * bool(score.last),
-        ]
-        meaning = f"{', '.join(filter(None, parts))}. For someone who did not finish, it is as far as they got."
+        counted = score_in_words(study.scores[name], study)
+        meaning = f"Score: {counted}. For someone who did not finish, it is as far as they got."
         return Column(name, meaning, lambda person: person.scores(study)[name])
 
     def bonus(person: Person) -> str | None:

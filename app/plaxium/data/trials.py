@@ -97,6 +97,7 @@ class TrialLayout:
         self.study, self._withholds_text = study, withholds_text
         self.blocks = [block for block in study.distinct_blocks if block.trials(study)]
         self.typed = typed_questions(study)
+        self._has_passes = any(block.repeats_trials for block in self.blocks)
         # Bounded, since 64 cells can each have a table of 10,000 rows.
         self._shown = lru_cache(maxsize=20_000)(self._show)
 
@@ -127,9 +128,13 @@ class TrialLayout:
     def long_rows(
         self, cell: int, screens: Iterable[Answered], in_order: bool = True, order_unknown: bool = False
     ) -> Iterator[Cells]:
+        passes = Counter[int]()
         for number, trial in enumerate(whole_trials(screens), 1):
             _, known, questions, timings = self._shown(cell, trial[0].trial, order_unknown)
             row = known | {"trial": number if in_order else None}
+            if self._has_passes:
+                passes[trial[0].trial] += 1
+                row["pass"] = passes[trial[0].trial]
             for _, responses, rt_ms, details in trial:
                 row[timings.get(next(iter(responses), ""), "rt_ms")] = rt_ms
                 for name, value in responses.items():
@@ -207,6 +212,8 @@ class TrialLayout:
             Heading("rt_ms", RT_MS + " It is that of the trial's first screen." * bool(later)),
             *(Heading(name, f"As rt_ms, for the screen that asks {name.removesuffix('_rt_ms')}.") for name in later),
             Heading("trial", "The order in which they did their trials, from 1. Empty where it is not known."),
+            *[Heading("pass", "1 the first time that they had this trial, 2 the second, and so on.")]
+            * self._has_passes,
         ]
 
     def _has_position(self, trial: Trial) -> bool:

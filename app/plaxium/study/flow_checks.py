@@ -106,10 +106,10 @@ class Earlier:
                 ends = [end for parts in ranges for pair in parts.values() for end in pair]
                 lowest, highest = min([lowest, *ends]), max([highest, *ends])
                 times += max(map(len, ranges), default=0) * self._times_counted(score, block, written, ranges)
-        if score.count in ("sum", "right"):
+        if not score.is_average:
             times = min(times, score.last or times)
             lowest, highest = min(0, lowest * times), max(0, highest * times)
-        return Scale.model_construct(min=lowest, max=highest, step=int(score.count == "right"))
+        return Scale.model_construct(min=lowest, max=highest, step=int(score.count in ("right", "trials")))
 
     def _times_counted(self, score: Score, block: Block, question: Question, ranges: Sequence[object]) -> int:
         """For one person, at most. Only a few rows may have a right answer, as with checks hidden among trials."""
@@ -187,6 +187,25 @@ def everything_asked(study: Study, cell: Cell | None = None) -> Earlier:
     return earlier
 
 
+def score_in_words(score: Score, study: Study) -> str:
+    counts = {
+        "mean": "the mean of",
+        "sum": "the sum of",
+        "right": "the number of right answers to",
+        "share_right": "the share of right answers to",
+        "trials": "the number of trials that asked",
+    }
+    if any(score.counts_draws(block.name, block.draws_on_offer) for block in study.distinct_blocks):
+        counts = {"mean": "the share of draws that were of", "sum": "the number of draws of"}
+    parts = [
+        f"{counts[score.count]} {', '.join(score.of)}",
+        f"with {', '.join(score.reverse)} reversed" * bool(score.reverse),
+        f"in the block {score.block}" * bool(score.block),
+        f"over the last {score.last} answers" * bool(score.last),
+    ]
+    return ", ".join(filter(None, parts))
+
+
 def score_problems(study: Study, top: Location) -> Iterator[str]:
     asked = [(block, question) for block in study.distinct_blocks for question in block.asks(study)]
     sampled = [block for block in study.distinct_blocks if block.draws_on_offer]
@@ -199,7 +218,7 @@ def score_problems(study: Study, top: Location) -> Iterator[str]:
         for key, part in [("of", part) for part in score.of] + [("reverse", part) for part in score.reverse]:
             found = [(block, question) for block, question in own if part in (question.name, *question.columns)]
             if not found and any(part in b.draws_on_offer for b in sampled if score.block in (None, b.name)):
-                if key == "reverse" or score.counts_right:
+                if key == "reverse" or not score.adds_numbers:
                     yield f"{at.at(key)}: draws of {part} can only be counted, by a sum, or as a share, by a mean."
             elif not found:
                 known = [column for _, question in own for column in (question.name, *question.columns)]
@@ -209,6 +228,8 @@ def score_problems(study: Study, top: Location) -> Iterator[str]:
                 yield f"{at.at(key)}: the question {part} has {lacks}."
         if score.reverse and score.counts_right:
             yield f"{at.at('reverse')}: right answers cannot be reversed. Remove `reverse`, or count a sum or a mean."
+        if score.count == "trials" and len(score.of) + len(score.reverse) > 1:
+            yield f"{at.at('count')}: to count trials, name just one of their questions under `of`, and no `reverse`."
     yield from _unknown(quoted_in(study.debrief.text), everything_asked(study).quotable, top.at("debrief", "text"))
 
 

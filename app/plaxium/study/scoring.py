@@ -82,7 +82,7 @@ UNRECORDED = object()  # an answer that must have been given, but that an import
 
 class Score(Section):
     of: Names
-    count: Literal["mean", "sum", "right", "share_right"] = "mean"
+    count: Literal["mean", "sum", "right", "share_right", "trials"] = "mean"
     reverse: Annotated[tuple[Name, ...], BeforeValidator(as_list)] = ()
     block: Name | None = None
     last: Annotated[int, Field(ge=1, le=200)] | None = None
@@ -90,6 +90,10 @@ class Score(Section):
     @property
     def counts_right(self) -> bool:
         return self.count in ("right", "share_right")
+
+    @property
+    def adds_numbers(self) -> bool:
+        return self.count in ("mean", "sum")
 
     @property
     def is_average(self) -> bool:
@@ -103,16 +107,16 @@ class Score(Section):
         """The parts of the question that it counts, and the points that each can give."""
         if self.block not in (None, block) or self._names.isdisjoint([question.name, *question.columns]):
             return {}
-        if self.counts_right:
-            return {question.name: (0, 1)} if question.right else {}
+        if not self.adds_numbers:
+            return {question.name: (0, 1)} if question.right or not self.counts_right else {}
         return {name: ends for name, ends in question.score_ranges.items() if self._names & {name, question.name}}
 
     def added(self, tally: Tally, block: str | None, question: Question, value: Any) -> Tally:
         if not (ranges := self.ranges(block, question)):
             return tally
         points: Mapping[str, float] = {}
-        if self.counts_right and value is not UNRECORDED:
-            points = {question.name: int(question.is_correct(value))}
+        if not self.adds_numbers and value is not UNRECORDED:
+            points = {question.name: int(question.is_correct(value)) if self.counts_right else 1}
         elif value is not None and value is not UNRECORDED:
             points = question.score_points(value)
         for name, (lowest, highest) in ranges.items():
@@ -126,7 +130,7 @@ class Score(Section):
         return tally
 
     def counts_draws(self, block: str | None, offered: Collection[str]) -> bool:
-        return self.block in (None, block) and not self.counts_right and not self._names.isdisjoint(offered)
+        return self.block in (None, block) and self.adds_numbers and not self._names.isdisjoint(offered)
 
     def extended(self, tally: Tally, entry: list[float]) -> Tally:
         return [*tally, entry][-self.last :] if self.last else [_summed([*tally, entry])]
