@@ -90,8 +90,9 @@ def curves_chart(
         x, y = _plain(one.x), _plain(one.y)
         lower, upper, n = ([None] * len(x) if part is None else _plain(part) for part in (one.lower, one.upper, one.n))
         names = [(ticks or {}).get(at, f"{at:g}") for at in x]
-        # Marks stand side by side, so that their error bars do not hide each other.
-        rank = next((i for i, other in enumerate(marked) if other is one), None)
+        # Marks stand side by side, so that their error bars do not hide each other. A dash goes with its marks.
+        own = next((other for other in marked if other.group == one.group), one) if one.kind == "predicted" else one
+        rank = next((i for i, other in enumerate(marked) if other is own), None)
         shift = 0 if rank is None else (rank - (len(marked) - 1) / 2) * min(0.16, room / len(marked))
         trace: Json = _style(one) | {"name": escape(one.name), "x": [at + shift for at in x], "y": y}
         if one.kind != "individual":

@@ -9,9 +9,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from plaxium.study.flow_checks import everything_asked
 from plaxium.study.predictions import RatedCondition, once_a_study, rated_conditions, tasks_of_cards
 from plaxium.study.schema import Study
-from plaxium.study.scoring import Memory
+from plaxium.study.scoring import Memory, Score
 from plaxium.study.tables import Evidence
 from plaxium.study.tasks import Scale
 
@@ -49,6 +50,12 @@ class PooledCondition:
     @property
     def label(self) -> str:
         return ", ".join(filter(None, [*self.levels.values(), self.evidence])) or "everyone"
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Of its intervals. Those of a share stay between 0 and 1."""
+        is_share = self.kind != "cards" and (self.scale.min, self.scale.max) == (0, 1)
+        return (0, 1) if is_share else (-np.inf, np.inf)
 
     @cached_property
     def is_predicted(self) -> bool:
@@ -115,10 +122,9 @@ class Layout:
             yield condition, rated.cell, list(rated.probes), np.array(columns)
 
     def _scores_and_surveys(self) -> Iterator[tuple[PooledCondition, int, list[int], Integers]]:
+        scales = {name: _scale_of(self.study, score) for name, score in self.study.scores.items()}
         for number, cell in enumerate(self.study.cells if self.shows_surveys else ()):
-            parts: list[tuple[Kind, str, str, Scale]] = [
-                ("score", name, name, ANY_NUMBER) for name in self.study.scores
-            ]
+            parts: list[tuple[Kind, str, str, Scale]] = [("score", name, name, own) for name, own in scales.items()]
             for question in cell.survey_questions.values():
                 # Options that quote an earlier answer differ from person to person.
                 for name, scale in () if question.quotes.keys() - {"text"} else question.measures.items():
@@ -134,8 +140,8 @@ class Layout:
 layout_of = once_a_study(Layout)
 
 
-def position_names(study: Study, task: str) -> dict[float, str]:
-    return {at: name for name, at in reversed(study.tasks[task].known_names.items())}
+def _scale_of(study: Study, score: Score) -> Scale:
+    return everything_asked(study).range_of(score) if score.is_average else ANY_NUMBER
 
 
 def _measures_in_curves(study: Study) -> set[tuple[str, str]]:
@@ -151,7 +157,6 @@ def _measures_in_curves(study: Study) -> set[tuple[str, str]]:
 
 
 def _evidence_in_words(study: Study, rated: RatedCondition, evidence: Evidence) -> str:
-    names = position_names(study, rated.task)
-    positive, negative = (", ".join(names.get(at, f"{at:g}") for at in side) for side in evidence[1:])
+    positive, negative = (", ".join(map(study.tasks[rated.task].name_at, side)) for side in evidence[1:])
     frame = f" ({evidence.frame} frame)" * ("frame" not in rated.levels)
     return f"given {positive or 'no examples'}" + f" but not {negative}" * bool(negative) + frame

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Literal
 
 from plaxium.analysis.charts import Chart, Points, Series, curves_chart, escape, on_its_side, scatter_chart
-from plaxium.analysis.conditions import position_names
 from plaxium.analysis.means import MAX_ITEMS_LISTED, ConditionResult, Mean, MeasureResults, Results
 from plaxium.analysis.ratings import ConditionRatings
 from plaxium.spreadsheet import is_number
@@ -196,8 +195,7 @@ def _places(study: Study, measure: MeasureResults, one: ConditionResult) -> list
         cards = ((item, study.items[item]) for item in one.condition.items)
         return [(card.position, item, card.label or _plain(item)) for item, card in cards]
     if measure.has_curves:
-        names = position_names(study, measure.task)
-        return [(at, "", _plain(names.get(at, str(at)))) for at in one.condition.positions.values()]
+        return [(at, "", _plain(study.tasks[measure.task].name_at(at))) for at in one.condition.positions.values()]
     return [(0, item, _plain(item.removeprefix(f"{measure.measure}_"))) for item in one.condition.items]
 
 

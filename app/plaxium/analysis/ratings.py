@@ -98,7 +98,8 @@ class ConditionRatings:
     def interval(self) -> tuple[Array, Array]:
         """Plain Student's t for typed numbers, scores and people's means, whose ends no dissenter would pick."""
         ends = (self.scale.min, self.scale.max) if self.scale.step else (self.means, self.means)
-        return mean_interval(self.means, self.se, self.n, *ends)
+        lower, upper = mean_interval(self.means, self.se, self.n, *ends)
+        return lower.clip(*self.condition.limits), upper.clip(*self.condition.limits)
 
     def as_probability(self, ratings: Array) -> Array:
         return (ratings - self.scale.min) / self.scale.span
