@@ -14,6 +14,7 @@ from plaxium.runs.recruiter import choices_of, recruiters
 from plaxium.runs.run import RunSettings
 from plaxium.settings import Settings
 from plaxium.study.source import decoded
+from plaxium.text import counted
 
 
 def _recruiter_option(name: str) -> click.Option:
@@ -72,7 +73,8 @@ def launch_command(
     if consent:
         loaded = with_consent(loaded, decoded(str(consent), consent.read_bytes()))
     run = launch(db, loaded, new, options, settings)
-    click.echo(f"The {run.source} run {run.name} is open: {len(run.study.cells)} cells of {per_cell}. Its link:")
+    cells = counted(len(run.study.cells), "cell")
+    click.echo(f"The {run.source} run {run.name} is open: {cells} of {per_cell}. Its link:")
     click.echo(run.link(settings.base_url))
     if run.study.counterbalance:
         click.echo(headcount_note(run.study, per_cell), err=True)

@@ -116,8 +116,11 @@ def how_simulated(study: Study) -> str:
     is_predicted = [bool(rated.condition) for rated in rated_conditions(study)]
     if is_predicted and all(is_predicted):
         return ""
-    which = "answers that no model predicts" if any(is_predicted) else "answers follow no model: they"
-    said = f"The simulated {which} are random, with no built-in effects."
     if any(question.right for block in study.distinct_blocks if block.is_task for question in block.asks(study)):
-        said += f" Where a trial has a right answer, it is given {SHARE_RIGHT:.0%} of the time."
-    return said
+        return (
+            f"Where no model predicts a trial, simulated people give its right answer {SHARE_RIGHT:.0%} of the time, "
+            "so trials with different right answers will differ. "
+            "Their other answers are random, with no built-in effects."
+        )
+    which = "answers that no model predicts" if any(is_predicted) else "answers follow no model: they"
+    return f"The simulated {which} are random, with no built-in effects."
