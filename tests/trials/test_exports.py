@@ -71,8 +71,10 @@ def test_a_long_file_joins_the_screens_of_a_trial_and_has_every_column_of_its_ta
     do_quiz(arrive())
     rows = [after("flags", row) for row in export("long")]
     assert " ".join(rows[0]) == (
-        "task level item Key catch table_status '=Words filler pick pick_correct sure timed_out rt_ms sure_rt_ms trial pass"
+        "task level item Key catch table_status '=Words filler pick pick_correct sure "
+        "timed_out rt_ms sure_rt_ms trial pass"
     )
+    assert [row.pop("pass") for row in rows] == list("1122")
     assert ["|".join(row.values()) for row in rows] == [
         "rows|easy|a|yes||old|'=1+1, really|0|yes|1|1|0|100|200|1",
         "rows||2|no|yes|new|'-b|1|yes|0|2|0|100|200|2",
