@@ -248,12 +248,20 @@ class Deck(Keeper):
             for kind, cards in self._cards.items()
         )
 
+    @cached_property
+    def _seeds(self) -> dict[str, str]:
+        """By kind. Blocks that draw alike from the same items shuffle alike, so a person can judge them twice."""
+        return {
+            kind: f"{self.table.label} {self._to_draw[kind]} {[self.trials[card[0]].item for card in cards]}"
+            for kind, cards in self._cards.items()
+        }
+
     def hand(self, number: int) -> list[list[int]]:
         """Its cards, in the table's order."""
         return sorted(
             cards[at]
             for kind, cards in self._cards.items()
-            for at in deal(len(cards), self._to_draw[kind], number, f"{self._keys.task} {self._keys.within} {kind}")
+            for at in deal(len(cards), self._to_draw[kind], number, self._seeds[kind])
         )
 
     # What cannot work.
