@@ -15,7 +15,7 @@ from plaxium.runs import audit
 from plaxium.runs.run import Run, registered_prediction
 from plaxium.store.database import Database
 from plaxium.study.predictions import measure_name
-from plaxium.study.responses.base import ACCURACY
+from plaxium.study.responses.base import ACCURACY, Share
 from plaxium.study.simulated_people import how_simulated
 from plaxium.study.tasks import Scale
 from plaxium_model.fitting.estimate import correlation, root_mean_square
@@ -111,17 +111,14 @@ class MeasureResults:
     def scale(self) -> Scale:
         """Cells can be asked a survey's question differently, and its options each have words of their own."""
         first, *others = scales = [one.condition.scale for one in self.conditions]
-        has_options = self.kind == "survey" and self._is_share(first) and len(self.conditions[0].condition.items) > 1
+        has_options = self.kind == "survey" and isinstance(first, Share) and len(self.conditions[0].condition.items) > 1
         if has_options or any(scale != first for scale in others):
             return first.changed(min=min(s.min for s in scales), max=max(s.max for s in scales), low="", high="")
         return first
 
-    def _is_share(self, scale: Scale) -> bool:
-        return self.kind != "cards" and (scale.min, scale.max, scale.step) == (0, 1, 1)
-
     @property
     def is_share(self) -> bool:
-        return self._is_share(self.scale)
+        return isinstance(self.scale, Share) or self.scale == ACCURACY
 
     @property
     def quantity(self) -> str:
@@ -129,8 +126,16 @@ class MeasureResults:
         if self.scale == ACCURACY:
             return "Share right"
         if self.is_share:
-            return f"Share choosing “{self.scale.high}”" if 0 < len(self.scale.high) <= 25 else "Share choosing it"
+            return f"Share choosing {self._option_in_words}"
         return "Mean answer" if self.kind == "survey" and self.shows_items else f"Mean {self.measure.replace('_', ' ')}"
+
+    @property
+    def _option_in_words(self) -> str:
+        if 0 < len(self.scale.high) <= 25:
+            return f"“{self.scale.high}”"
+        if self.kind == "survey" and len(self.conditions[0].condition.items) > 1:
+            return "each option"
+        return self.scale.place if isinstance(self.scale, Share) else "it"
 
     @property
     def share_in_words(self) -> str:

@@ -15,7 +15,7 @@ from plaxium.analysis.ratings import Ratings
 from plaxium.errors import Refused
 from plaxium.runs.run import Run
 from plaxium.store.database import Database
-from plaxium.study.predictions import RatedCondition, rated_conditions, refusing_model_errors
+from plaxium.study.predictions import RatedCondition, predicted_measure, rated_conditions, refusing_model_errors
 from plaxium.study.problems import suggest
 from plaxium.study.schema import Study
 from plaxium.study.tasks import Task
@@ -70,7 +70,8 @@ def predicted_tasks(study: Study) -> list[str]:
 
 def why_no_model(study: Study) -> str:
     """For a study with no `predicted_tasks`."""
-    if any(rated.task in study.modelled_tasks for rated in rated_conditions(study)):
+    modelled = (rated for rated in rated_conditions(study) if rated.task in study.modelled_tasks)
+    if any(predicted_measure(study, study.cells[rated.cell].blocks[rated.block]) for rated in modelled):
         return (
             f"People reach the trials of {study.name} with different evidence, so its model has no prediction to fit."
         )

@@ -16,6 +16,7 @@ from plaxium.cli.terminal import echo_json, echo_table, json_option
 from plaxium.runs.run import find_run
 from plaxium.statistics import Anova, describe_evidence, format_bayes_factor
 from plaxium.study.predictions import parameters_in_words
+from plaxium.study.responses.base import Share
 
 Json = dict[str, Any]
 
@@ -129,7 +130,7 @@ def analyze(name: str, as_json: bool, jasp: bool, as_published: bool) -> None:
             _echo_anova(found)
             if found.anova and (jasp or as_published):
                 _echo_jasp_values(found.anova)
-    for kind, heading in (("score", "Scores"), ("survey", "Survey answers. A choice counts as the share who took it")):
+    for kind, heading in (("score", "Scores"), ("survey", "Survey answers. An option counts as the share who took it")):
         if conditions := [one for one in results.conditions if one.condition.kind == kind]:
             click.echo(f"\n{heading}")
             _echo_conditions(conditions, "name")
@@ -138,9 +139,24 @@ def analyze(name: str, as_json: bool, jasp: bool, as_published: bool) -> None:
     _echo_t_tests(comparisons)
 
 
+def _option_counted(result: ConditionResult) -> str:
+    """A survey's choice between two goes by the question's name, which does not say."""
+    one = result.condition
+    is_of_two = one.kind == "survey" and isinstance(one.scale, Share) and one.items == (one.measure,)
+    return f" ({one.scale.high})" * is_of_two
+
+
 def _echo_conditions(conditions: Sequence[ConditionResult], item_heading: str | None) -> None:
     rows = [
-        (one.ratings.label, mean.item, mean.n, mean.mean, mean.se, mean.predicted, mean.published)
+        (
+            one.ratings.label,
+            mean.item + _option_counted(one),
+            mean.n,
+            mean.mean,
+            mean.se,
+            mean.predicted,
+            mean.published,
+        )
         for one in conditions
         for mean in one.means
     ]

@@ -98,7 +98,11 @@ def cell_problems(outline: Materials, located: LocatedCell, top: Location) -> It
     if sum(len(block.rated_items) for block in cell.blocks) > MAX_RATINGS:
         yield f"{top}: the rate blocks of one cell can have at most {MAX_RATINGS} ratings."
     yield from _repeated_trials(outline, blocks)
-    yield from repeats(_questions(located), "among the names of survey questions")
+    among = "among the names of survey questions"
+    among += ". To ask a question in every round, use a trials block" * any(
+        b.round and b.survey_questions for b, _ in blocks
+    )
+    yield from repeats(_questions(located), among)
     names = ((" ".join([b.name, *b.round.values()]), location.at("name")) for b, location in blocks if b.name)
     yield from repeats(names, "among the names of blocks")
 

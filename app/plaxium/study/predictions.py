@@ -103,7 +103,7 @@ def _rated_conditions(study: Study) -> Iterator[RatedCondition]:
         for index, block in enumerate(cell.blocks):
             if (key := id(block.trials(study)) if block.table_name else id(block)) not in grouped:
                 grouped[key] = _groups(study, block)
-            predicted = _predicted_measure(study, block)
+            predicted = predicted_measure(study, block)
             for (task, measure, within, evidence), columns in grouped[key].items():
                 is_predicted = task in study.modelled_tasks and measure == predicted
                 condition = _condition(study, task, cell, index, evidence) if is_predicted else None
@@ -119,10 +119,10 @@ def _groups(study: Study, block: Block) -> dict[_Group, Columns]:
     return {group: cast(Columns, tuple(zip(*rows, strict=True))) for group, rows in groups.items()}
 
 
-def _predicted_measure(study: Study, block: Block) -> str | None:
-    """The first number that its questions give."""
+def predicted_measure(study: Study, block: Block) -> str | None:
+    """Its first question that can be read as a probability."""
     rows = [trial.row for trial in islice((trial for trial in block.trials(study) if not trial.is_filler), 1)]
-    return next((name for row in rows for q in block.asks(study) for name in q.form_for(row).scales), None)
+    return next((q.name for row in rows for q in block.asks(study) if q.form_for(row).is_predictable), None)
 
 
 def parameters_in_words(task: Task) -> str:

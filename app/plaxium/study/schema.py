@@ -1,10 +1,11 @@
 """A resolved study: includes read, and the blocks of every cell written out. A run stores exactly this."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator
 from functools import cached_property
 from typing import Annotated, NamedTuple
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, field_validator
 
 from plaxium.spreadsheet import plain_name
 from plaxium.study.blocks import AnyBlock, Block
@@ -135,10 +136,32 @@ class Probe(NamedTuple):
     measure: str = "rating"
 
 
+def _shared_words(first: Scale, other: Scale) -> Scale:
+    if first is other or (first.low, first.high) in ((other.low, other.high), ("", "")):
+        return first
+    return first.changed(low="", high="", labels=())
+
+
 class Study(Materials):
     name: str
     cells: tuple[Cell, ...]
     pictures: dict[str, str]  # the name in the file -> the stored name, which is a digest of the content
+
+    @field_validator("cells")
+    @classmethod
+    def _align_questions(cls, cells: tuple[Cell, ...]) -> tuple[Cell, ...]:
+        """Cells and blocks can list a question's options differently, and a share must count the same one in all."""
+        versions = defaultdict[Hashable, list[Question]](list)
+        for name, question in (pair for cell in cells for block in cell.blocks for pair in block.named_questions):
+            versions[name].append(question)
+
+        def aligned(block: Block) -> Block:
+            written = block.named_questions
+            questions = tuple(question.among(versions[name]) for name, question in written)
+            is_same = all(new is old for new, (_, old) in zip(questions, written, strict=True))
+            return block if is_same else block.changed(questions=questions)
+
+        return tuple(cell.changed(blocks=tuple(map(aligned, cell.blocks))) for cell in cells)
 
     @cached_property
     def distinct_blocks(self) -> list[Block]:
@@ -178,10 +201,13 @@ class Study(Materials):
 
     @cached_property
     def _scales_by_probe(self) -> dict[Probe, Scale]:
+        found: dict[Probe, Scale] = {}
         blocks: dict[int, Block] = {}  # Many differ only in their words.
         for block in self.distinct_blocks:
             blocks.setdefault(id(block.trials(self)) if block.table_name else id(block), block)
-        return {probe: scale for block in blocks.values() for probe, _, scale in self.probes_in(block)}
+        for probe, _, scale in (one for block in blocks.values() for one in self.probes_in(block)):
+            found[probe] = _shared_words(found.get(probe, scale), scale)
+        return found
 
     @cached_property
     def probes(self) -> dict[Probe, int]:
@@ -201,9 +227,7 @@ class Study(Materials):
         """By task and name. The ends have words only where every trial has the same."""
         found: dict[tuple[str, str], Scale] = {}
         for probe, scale in self._scales_by_probe.items():
-            first = found.setdefault((probe.task, probe.measure), scale)
-            if (first.low, first.high) not in ((scale.low, scale.high), ("", "")):
-                found[probe.task, probe.measure] = first.changed(low="", high="", labels=())
+            found[probe.task, probe.measure] = _shared_words(found.get((probe.task, probe.measure), scale), scale)
         return found
 
     @cached_property

@@ -14,7 +14,14 @@ from plaxium.study.checks import MAX_RATE_BLOCKS, placeholders
 from plaxium.study.fields import Section
 from plaxium.study.flow_checks import everything_asked, in_single_braces, most_bonus_cents
 from plaxium.study.plan import make_plan
-from plaxium.study.predictions import RatedCondition, on_scale, parameters_in_words, predict_study, rated_conditions
+from plaxium.study.predictions import (
+    RatedCondition,
+    on_scale,
+    parameters_in_words,
+    predict_study,
+    predicted_measure,
+    rated_conditions,
+)
 from plaxium.study.responses import RESPONSE_KINDS, Question
 from plaxium.study.schema import Cell, Study
 from plaxium.study.scoring import Score
@@ -89,7 +96,8 @@ def _facts(study: Study) -> Iterator[str]:
     for table in study.tables.values():
         start = f", beginning in row {table.lines[0]}" * (table.lines[0] > 2)
         yield f"Rows in {table.label}: {len(table.rows):,}{start}. Columns: {shortened(listed(table.headings, 20))}"
-    yield from (_task(name, task) for name, task in study.tasks.items())
+    rated = {study.task_of[item] for block in study.distinct_blocks for item in block.rated_items}
+    yield from (_task(name, task, has_cards=name in rated) for name, task in study.tasks.items())
     if not study.tasks:
         yield "The study has no model, so nothing is predicted."
     yield from (f"Score {name}: {score_in_words(score)}" for name, score in study.scores.items())
@@ -100,11 +108,11 @@ def _facts(study: Study) -> Iterator[str]:
         yield f"Bonus: {bonus.per_point:f} for each point of {bonus.score}, {amounts} a person"
 
 
-def _task(name: str, task: Task) -> str:
+def _task(name: str, task: Task, has_cards: bool) -> str:
     if not task.has_model:
         return f"Task {name}: no model."
     model = f"{task.predictor.label}, {task.positions} positions, {parameters_in_words(task)}"
-    scale = f"rated from {task.scale.min} to {task.scale.max}. " * bool(task.items)
+    scale = f"rated from {task.scale.min} to {task.scale.max}. " * has_cards
     return f"Task {name}: {scale}{model}. {task.model_note}".strip()
 
 
@@ -184,10 +192,14 @@ def _predictions(study: Study, block: Block, rated_here: Predicted) -> Iterator[
     if not predicted and study.modelled_tasks and (trials := block.trials(study)):
         if trials[0].task not in study.modelled_tasks:
             yield f"No prediction: the task {trials[0].task} has no model."
-        elif not rated_here:
-            yield "No prediction: its trials are fillers, or no question gives a number."
+        elif not predicted_measure(study, block):
+            yield "No prediction: its trials are fillers, or no question is a rating or a choice between two."
         else:
             yield "No prediction: people reach it with different evidence, which they chose or could skip."
+    if predicted and not block.rated_items:
+        first = predicted[0][0]
+        top = f"“{shortened(first.scale.high)}”" if first.scale.high else f"{first.scale.max:g}"
+        yield f"The model predicts {first.measure}, where a probability of 1 stands for {top}"
     told: list[str] = []
     for rated, probabilities in predicted[:A_FEW]:
         if (given := _given(rated)) != told:

@@ -214,6 +214,11 @@ class Block(Section):
     def survey_questions(self) -> tuple[Question, ...]:
         return ()
 
+    @property
+    def named_questions(self) -> list[tuple[Hashable, Question]]:
+        """Those that its `questions` lists, each with what it shares with the versions that are analysed with it."""
+        return []
+
     def problems(self, around: Surroundings) -> Iterable[str]:
         """Why a participant could not complete it, or how it contradicts the rest of its cell."""
         return ()

@@ -1,6 +1,6 @@
 """Questions about the participant, or about the task. Each is answered once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -29,6 +29,10 @@ class SurveyBlock(AskingBlock):
     @property
     def survey_questions(self) -> tuple[Question, ...]:
         return self.questions
+
+    @property
+    def named_questions(self) -> list[tuple[Hashable, Question]]:
+        return [(question.name, question) for question in self.questions]
 
     def asks(self, materials: "Materials") -> Sequence[Question]:
         return self.questions

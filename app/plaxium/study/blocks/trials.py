@@ -68,6 +68,10 @@ class TrialsBlock(AskingBlock, TableKeys):
     def within_levels(self) -> dict[str, str]:
         return self.within
 
+    @property
+    def named_questions(self) -> list[tuple[Hashable, Question]]:
+        return [((self.task, question.name), question) for question in self.questions]
+
     def asks(self, materials: "Materials") -> Sequence[Question]:
         return self.questions
 

@@ -33,6 +33,16 @@ ACCURACY = Scale(min=0, max=1, low="wrong", high="right")
 RESPONSE_KINDS: dict[str, type[Question]] = {}
 
 
+class Share(Scale):
+    """The scale of those who take an option."""
+
+    place: str  # says which, where its words are long or differ from trial to trial
+
+    @classmethod
+    def of(cls, place: str, option: str, otherwise: str = "") -> Self:
+        return cls.model_construct(min=0, max=1, low=otherwise or f"not {option}", high=option, place=place)
+
+
 class BadAnswer(Exception):
     """The message is for the participant, in the study's wording."""
 
@@ -76,6 +86,10 @@ class Question(Section):
         if (cells := tuple(map(row.get, self._shaping_columns))) not in self._forms:
             self._forms[cells] = self._with_values(self.quotes.keys() - {"text"}, row.get)
         return self._forms[cells]
+
+    def among(self, versions: Sequence[Question]) -> Self:
+        """Given every version that is analysed with it, such as those of other cells, so that their numbers agree."""
+        return self
 
     def _with_values(self, keys: Collection[str], lookup: Lookup) -> Self:
         return with_values(self, keys, lookup)
@@ -160,6 +174,11 @@ class Question(Section):
     def numbers(self, value: Any) -> dict[str, float]:
         """A value that is not blank, on its `scales`."""
         return {}
+
+    @property
+    def is_predictable(self) -> bool:
+        """Whether the scale with its own name can stand for a model's probability."""
+        return self.is_rating and self.name in self.scales
 
     @property
     def accuracy_name(self) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from plaxium.spreadsheet import is_number
 from plaxium.study.fields import Spellings
 from plaxium.study.quoting import Lookup, quoted_name
-from plaxium.study.responses.base import Asked, Fault, Keys, PostedForm, key_faults, typed_in
+from plaxium.study.responses.base import Asked, Fault, Keys, PostedForm, Share, key_faults, typed_in
 from plaxium.study.responses.options import QuestionWithOptions
 from plaxium.study.tasks import Scale
 
@@ -69,16 +69,19 @@ class ChoiceQuestion(QuestionWithOptions):
     @cached_property
     def _shares(self) -> dict[str, str]:
         """The option that each scale counts. Of two, the share who take the first says it all."""
-        return self.offered if len(self.parts) > 2 else {self.name: self.options[0]} if len(self.options) == 2 else {}
+        if len(self.all_options or self.parts) > 2:
+            return self.offered
+        return {self.name: next(iter(self.offered.values()))} if len(self.offered) == 2 else {}
 
     @property
     def scales(self) -> dict[str, Scale]:
-        return {
-            name: Scale.model_construct(
-                min=0, max=1, low=self.options[1] if name == self.name else f"not {option}", high=option
-            )
-            for name, option in self._shares.items()
-        }
+        if self.name in self._shares:
+            return {self.name: Share.of("the first option", *self.offered.values())}
+        return self.option_shares if self._shares else {}
+
+    @property
+    def is_predictable(self) -> bool:
+        return self.name in self._shares
 
     def numbers(self, value: Any) -> dict[str, float]:
         return {name: int(value == option) for name, option in self._shares.items()}
@@ -108,6 +111,6 @@ class ChoiceQuestion(QuestionWithOptions):
             wanted = numbers.get(self.accuracy_name, 1) > 0.5
             return rng.choice([option for option in self.options if self.is_correct(option) == wanted] or self.options)
         if self.name in numbers:
-            return self.options[numbers[self.name] <= 0.5]
+            return list(self.offered.values())[numbers[self.name] <= 0.5]
         shares = [(numbers.get(name, 0), rng.random(), option) for name, option in self.offered.items()]
         return max(shares)[-1]

@@ -70,10 +70,7 @@ class MultipleQuestion(QuestionWithOptions):
 
     @property
     def scales(self) -> dict[str, Scale]:
-        return {
-            heading: Scale.model_construct(min=0, max=1, low=f"not {option}", high=option)
-            for heading, option in self.offered.items()
-        }
+        return self.option_shares
 
     def numbers(self, value: Any) -> dict[str, float]:
         return {heading: int(option in value) for heading, option in self.offered.items()}

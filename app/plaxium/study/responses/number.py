@@ -25,6 +25,11 @@ class NumberQuestion(NumericQuestion):
     def scale(self) -> Scale:
         return Scale.model_construct(min=self.min, max=self.max, step=0)
 
+    @property
+    def is_predictable(self) -> bool:
+        """A probability or a percentage."""
+        return self.min == 0 and self.max in (1, 100)
+
     def problems(self) -> Iterator[Fault]:
         yield from [("min", "has `min` above `max`")] if self.min > self.max else super().problems()
 

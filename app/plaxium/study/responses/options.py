@@ -1,7 +1,7 @@
 """What the kinds of response that list options share."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Annotated, ClassVar, Self
 
@@ -11,7 +11,8 @@ from plaxium.spreadsheet import plain_name
 from plaxium.study.fields import Label, Pictures
 from plaxium.study.problems import suggest
 from plaxium.study.quoting import Lookup, filled, quoted_name
-from plaxium.study.responses.base import Asked, Fault, Question
+from plaxium.study.responses.base import Asked, Fault, Question, Share
+from plaxium.study.tasks import Scale
 
 LONGEST_HEADING = 40  # as for any name, so that a score can name it
 _TAKEN_ENDINGS = {"", "order", "correct"}
@@ -22,20 +23,34 @@ class QuestionWithOptions(Question):
     pictures: Pictures = ()  # one for each option, which is then its description
     shuffle: bool = False
 
+    # Those of its fullest version, where that has more of them or another order. The data follow these.
+    all_options: tuple[str, ...] = Field((), repr=False)
+
     can_quote: ClassVar[tuple[str, ...]] = ("text", "right", "options", "pictures")
+
+    def among(self, versions: Sequence[Question]) -> Self:
+        lists = dict.fromkeys(one.options for one in versions if isinstance(one, type(self)))
+        fullest = max(filter(set(self.options).issubset, lists), key=len)
+        return self if fullest == (self.all_options or self.options) else self.changed(all_options=fullest)
 
     @cached_property
     def parts(self) -> dict[str, str]:
         """Each option, by the heading of its own column or share. It is "" where a row of the table has none."""
-        endings = [re.sub(r"\W+", "_", quoted_name(option)).strip("_") for option in self.options]
+        options, own = self.all_options or self.options, set(self.options)
+        endings = [re.sub(r"\W+", "_", quoted_name(option)).strip("_") for option in options]
         are_usable = len(set(endings) - _TAKEN_ENDINGS) == len(endings) and "options" not in self.quotes
         if not are_usable or any(len(f"{self.name}_{ending}") > LONGEST_HEADING for ending in endings):
             endings = [str(number) for number in range(1, len(endings) + 1)]
-        return {f"{self.name}_{ending}": option for ending, option in zip(endings, self.options, strict=True)}
+        return {f"{self.name}_{end}": option for end, option in zip(endings, options, strict=True) if option in own}
 
     @property
     def offered(self) -> dict[str, str]:
         return {heading: option for heading, option in self.parts.items() if option}
+
+    @property
+    def option_shares(self) -> dict[str, Scale]:
+        endings = {heading: heading.removeprefix(f"{self.name}_") for heading in self.offered}
+        return {heading: Share.of(f"option {endings[heading]}", option) for heading, option in self.offered.items()}
 
     def _with_values(self, keys: Collection[str], lookup: Lookup) -> Self:
         """An option keeps its heading, whatever its cell holds and whichever others are empty."""
