@@ -39,7 +39,7 @@ class Share(Scale):
     place: str  # says which, where its words are long or differ from trial to trial
 
     @classmethod
-    def of(cls, place: str, option: str, otherwise: str = "") -> Self:
+    def of(cls, place: str, option: str, otherwise: str = "") -> Share:
         return cls.model_construct(min=0, max=1, low=otherwise or f"not {option}", high=option, place=place)
 
 
