@@ -70,7 +70,8 @@ def test_the_reference_has_every_key_and_parameter():
         for key in table["properties"]
     }
     keys |= {key for kind in RESPONSE_KINDS.values() for key in kind.model_fields}
-    keys -= {key for kind in BLOCK_KINDS.values() for key, field in kind.model_fields.items() if not field.repr}
+    kinds = (BLOCK_KINDS | RESPONSE_KINDS).values()
+    keys -= {key for kind in kinds for key, field in kind.model_fields.items() if not field.repr}
     keys |= {"blocks", "populations", "when", "each", "include"}
     parameters = {name for model in MODELS.values() for name in (*model.defaults, *model.settings)}
     pages = [(DOCS / f"{page}.md").read_text("utf-8") for page in ("study-files", "trials", "responses", "scoring")]
