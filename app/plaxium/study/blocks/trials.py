@@ -34,7 +34,7 @@ class TrialsBlock(AskingBlock, TableKeys):
         Field(min_length=1, max_length=20),
         BeforeValidator(partial(with_defaults, answer="scale", name="rating", required=True)),
     ]
-    shuffle: bool = True
+    shuffle: bool | Literal["groups"] = True
     repeat: Annotated[int, Field(ge=1, le=100)] = 1
 
     show_s: Seconds = 0
@@ -47,6 +47,7 @@ class TrialsBlock(AskingBlock, TableKeys):
     criterion_over: Annotated[int, Field(ge=1, le=200)] | None = None
 
     length: int = Field(0, repr=False)  # the most trials that one person in its cell gets
+    length_varies: bool = Field(False, repr=False)  # since the groups that are dealt differ in size
 
     step_kind = "trial"
     is_task = True
@@ -62,7 +63,8 @@ class TrialsBlock(AskingBlock, TableKeys):
 
     def placed(self, placing: Placing) -> Self:
         block = super().placed(placing).with_rows_of(placing, self.name)
-        return block.changed(length=self.repeat * block.deck(placing.materials).hand_sizes[1])
+        fewest, most = block.deck(placing.materials).hand_sizes
+        return block.changed(length=self.repeat * most, length_varies=fewest < most)
 
     @property
     def within_levels(self) -> dict[str, str]:
@@ -159,6 +161,8 @@ class TrialsBlock(AskingBlock, TableKeys):
         for key in ("probe", "positive", "negative"):
             if getattr(self, key) and not has_model:
                 yield f"{at(key)}: `{key}` is for a model. Name one of the study's [tasks] that has one under `task`."
+        if self.shuffle == "groups" and not self.keep_together:
+            yield f'{at("shuffle")}: name the column that makes the groups, as in keep_together = "item".'
         if self.criterion and self.repeat == 1 and not self.criterion_over:
             yield f"{at('criterion')}: say how often the trials can be gone through at most, as in repeat = 10."
         if self.criterion_over and (not self.criterion or self.criterion_over > self.length):
@@ -174,19 +178,22 @@ class TrialsBlock(AskingBlock, TableKeys):
     # A participant's way through it.
 
     def add_steps(self, planner: Planner) -> None:
-        groups = self.deck(planner.study).hand(planner.hand)
-        dealt = [
-            index
-            for _ in range(self.repeat)
-            for group in planner.ordered(groups, self.shuffle)
-            for index in planner.ordered(group, self.shuffle)
-        ]
+        groups, dealt = self.deck(planner.study).hand(planner.hand), list[int]()
+        for _ in range(self.repeat):
+            one_pass = self._one_pass(planner, groups)
+            while self.shuffle and len(groups) > 1 and dealt[-1:] == one_pass[:1]:  # no trial twice in a row
+                one_pass = self._one_pass(planner, groups)
+            dealt += one_pass
         planner.deal(dealt)
         trials = self.trials(planner.study)
         for number, index in enumerate(dealt):
             self.add_trial_steps(planner, number)
             if self.feedback and any(question.form_for(trials[index].row).right for question in self.questions):
                 planner.add_step("feedback", (number + 1) * len(self.screens) - 1)
+
+    def _one_pass(self, planner: Planner, groups: Sequence[Sequence[int]]) -> list[int]:
+        ordered = planner.ordered(groups, bool(self.shuffle))
+        return [index for group in ordered for index in planner.ordered(group, self.shuffle is True)]
 
     @cached_property
     def screens(self) -> list[slice]:
@@ -285,7 +292,7 @@ class TrialsBlock(AskingBlock, TableKeys):
     # In a researcher's words.
 
     def stages(self) -> Iterator[Stage]:
-        named = f"Task {self.task}: {'up to ' * bool(self.criterion or (self.draw and self.keep_together))}"
+        named = f"Task {self.task}: {'up to ' * bool(self.criterion or self.length_varies)}"
         yield Stage(", ".join(filter(None, [named + counted(self.length, "trial"), spell_out(self.within)])))
 
     def details(self, materials: "Materials") -> Iterator[str]:
@@ -293,7 +300,8 @@ class TrialsBlock(AskingBlock, TableKeys):
         yield from deck.in_words()
         if self.length > 1:
             passes = f", {'up to ' * bool(self.criterion)}{self.repeat} times over" * (self.repeat > 1)
-            yield ("In a random order" if self.shuffle else "In the table's order") + passes
+            order = "In a random order" if self.shuffle else "In the table's order"
+            yield order + " of groups, each in the table's order" * (self.shuffle == "groups") + passes
         if timing := self._timing():
             yield timing
         if self.feedback:
