@@ -167,7 +167,7 @@ def test_a_check_gives_a_few_trials_evidence_and_says_where_there_is_no_predicti
     study = PLAIN % 'task = "game"\nprobe = "8"\npositive = "{{text}}"\nframe = "property"'
     study += '[[blocks]]\nkind = "trials"\n[[blocks.questions]]\n[tasks.game]\nmodel = "numbers"\npositions = 100'
     said = check_with(study, "text\n" + "".join(f"{n}; 64\n" for n in range(2, 42)))
-    assert "by the row of 2: property frame, positive 1 at position 3, 1 at position 64\n      Predicted: 2 " in said
+    assert "by the trial's row: property frame, positive 3, 64\n      Predicted: " in said
     assert "Each of the other 37 trials is predicted from the evidence in its own row." in said
     assert "No prediction: the task trials has no model." in said
 

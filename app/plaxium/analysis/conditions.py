@@ -41,6 +41,7 @@ class PooledCondition:
     levels: dict[str, str]  # between and within participants
     evidence: str = ""  # in words, where only that tells it from another condition
     positions: dict[str, int] = field(default_factory=dict)  # by item. They are 0 without a model
+    labels: dict[str, str] = field(default_factory=dict)  # by item: what a table's trial asks its model about
     sources: list[Source] = field(default_factory=list)
 
     @cached_property
@@ -116,6 +117,9 @@ class Layout:
                 self._pooled[key] = PooledCondition(kind, rated.task, rated.measure, rated.scale, rated.levels, words)
             condition = self._pooled[key]
             condition.positions.update(zip(rated.items, rated.positions, strict=True))
+            if kind == "trials" and (task := study.modelled_tasks.get(rated.task)):
+                names = map(task.probe_name, rated.items, rated.positions)
+                condition.labels.update(zip(rated.items, names, strict=True))
             known = columns_of[condition]
             columns = [known.setdefault(item, len(known)) for item in rated.items]
             condition.sources.append(Source(number, rated, columns))

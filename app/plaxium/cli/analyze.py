@@ -71,6 +71,7 @@ def results_json(
             | {"levels": one.condition.levels}
             | ({"evidence": one.condition.evidence} if one.condition.evidence else {})
             | mean._asdict()
+            | ({"label": one.condition.labels[mean.item]} if mean.item in one.condition.labels else {})
             for one in results.conditions
             if one.condition.kind in ("cards", "trials")
             for mean in one.means
@@ -146,11 +147,17 @@ def _option_counted(result: ConditionResult) -> str:
     return f" ({one.scale.high})" * is_of_two
 
 
+def _item_in_words(condition: PooledCondition, item: str) -> str:
+    """The number of a row would pass for that of a probe."""
+    label = condition.labels.get(item, item)
+    return label if label == item or (condition.evidence and condition.is_curve) else f"{label} (item {item})"
+
+
 def _echo_conditions(conditions: Sequence[ConditionResult], item_heading: str | None) -> None:
     rows = [
         (
             one.ratings.label,
-            mean.item + _option_counted(one),
+            _item_in_words(one.condition, mean.item) + _option_counted(one),
             mean.n,
             mean.mean,
             mean.se,
@@ -166,7 +173,8 @@ def _echo_conditions(conditions: Sequence[ConditionResult], item_heading: str | 
 
 
 def _echo_means(results: Results, measure: MeasureResults) -> None:
-    heading = f"\n{'Mean ratings' if measure.kind == 'cards' else measure.quantity} of {measure.name}"
+    of_table = f"{measure.quantity} in {measure.name if measure.is_share else measure.task}"
+    heading = f"\nMean ratings of {measure.name}" if measure.kind == "cards" else f"\n{of_table}"
     heading += f", beside the {results.prediction_name}" * measure.is_predicted
     if measure.by_levels:
         click.echo(f"{heading}, from each person's mean over their items")

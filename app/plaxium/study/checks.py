@@ -159,6 +159,7 @@ def column_problems(study: Study, top: Location, cells: list[LocatedCell]) -> It
         yield from repeats(taken, "among the columns that this block's questions give")
     asked = [question for block, _, _ in with_trials if not block.rated_items for question in block.asks(study)]
     of_trials = {"filler", "timed_out", *(f"{q.name.lower()}_rt_ms" for q in asked if q.new_screen)} if asked else set()
+    of_trials |= {"pass" for block, _, _ in with_trials if block.repeats_trials}
     for name, location in own:
         if name.lower() in RESERVED_COLUMNS or name.lower() in of_trials:
             yield f"{location}: `{name}` is a name that Plaxium uses for its own data. Choose another name."

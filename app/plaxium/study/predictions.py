@@ -251,8 +251,6 @@ def _task_problems(task: Task) -> Iterable[str]:
     for name in task.parameters:
         if name not in known:
             yield f"`{name}` is not a parameter of the {task.model} model: {suggest(name, known)}"
-    if model.items and len(model.items) != task.positions:
-        yield f"the {task.model} model needs positions = {len(model.items)}."
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from plaxium.study.blocks import Block
 from plaxium.study.blocks.base import Stage
 from plaxium.study.checks import MAX_RATE_BLOCKS, placeholders
 from plaxium.study.fields import Section
-from plaxium.study.flow_checks import everything_asked, in_single_braces, most_bonus_cents
+from plaxium.study.flow_checks import everything_asked, in_single_braces, most_bonus_cents, score_in_words
 from plaxium.study.plan import make_plan
 from plaxium.study.predictions import (
     RatedCondition,
@@ -24,7 +24,6 @@ from plaxium.study.predictions import (
 )
 from plaxium.study.responses import RESPONSE_KINDS, Question
 from plaxium.study.schema import Cell, Study
-from plaxium.study.scoring import Score
 from plaxium.study.tasks import Task
 from plaxium.text import counted, listed, spell_out
 
@@ -100,7 +99,7 @@ def _facts(study: Study) -> Iterator[str]:
     yield from (_task(name, task, has_cards=name in rated) for name, task in study.tasks.items())
     if not study.tasks:
         yield "The study has no model, so nothing is predicted."
-    yield from (f"Score {name}: {score_in_words(score)}" for name, score in study.scores.items())
+    yield from (f"Score {name}: {score_in_words(score, study)}" for name, score in study.scores.items())
     if study.exclude_if:
         yield f"Excluded on finishing, and replaced: anyone with {' or '.join(study.exclude_if)}"
     if bonus := study.bonus:
@@ -114,17 +113,6 @@ def _task(name: str, task: Task, has_cards: bool) -> str:
     model = f"{task.predictor.label}, {task.positions} positions, {parameters_in_words(task)}"
     scale = f"rated from {task.scale.min} to {task.scale.max}. " * has_cards
     return f"Task {name}: {scale}{model}. {task.model_note}".strip()
-
-
-def score_in_words(score: Score) -> str:
-    counts = {"right": "the number of right answers to", "share_right": "the share of right answers to"}
-    parts = [
-        f"{counts.get(score.count, f'the {score.count} of')} {listed(score.of)}",
-        f"with {listed(score.reverse)} reversed" * bool(score.reverse),
-        f"in the block {score.block}" * bool(score.block),
-        f"over the last {score.last} answers" * bool(score.last),
-    ]
-    return ", ".join(filter(None, parts))
 
 
 # One cell.
@@ -202,25 +190,37 @@ def _predictions(study: Study, block: Block, rated_here: Predicted) -> Iterator[
         yield f"The model predicts {first.measure}, where a probability of 1 stands for {top}"
     told: list[str] = []
     for rated, probabilities in predicted[:A_FEW]:
-        if (given := _given(rated)) != told:
+        if (given := _given(study, rated)) != told:
             yield from (told := given)
         if not probabilities:
             yield "Not predicted here, to keep the check quick. A launch predicts it, and refuses it if it cannot."
             continue
-        ratings = zip(rated.items, on_scale(probabilities, rated.scale), strict=True)
-        decimals, most = 1 + (rated.scale.span <= 1), len(block.rated_items) or 12
-        yield f"Predicted: {listed((f'{item} {rating:.{decimals}f}' for item, rating in ratings), most)}"
+        yield _predicted(study, block, rated, probabilities)
     if rest := sum(len(rated.items) for rated, _ in predicted[A_FEW:]):
         source = "the evidence in its own row" if predicted[0][0].evidence else "the same evidence"
         yield f"Each of the other {counted(rest, 'trial')} is predicted from {source}."
 
 
-def _given(rated: RatedCondition) -> list[str]:
+def _predicted(study: Study, block: Block, rated: RatedCondition, probabilities: Sequence[float]) -> str:
+    ratings = [f"{rating:.{1 + (rated.scale.span <= 1)}f}" for rating in on_scale(probabilities, rated.scale)]
+    if block.rated_items:
+        return f"Predicted: {', '.join(map(' '.join, zip(rated.items, ratings, strict=True)))}"
+    names = map(study.tasks[rated.task].probe_name, rated.items, rated.positions)
+    within = spell_out({name: level for name, level in rated.levels.items() if name in study.within_factors})
+    return f"Predicted{f' at {within}' * bool(within)}: {listed(map(' for '.join, zip(ratings, names, strict=True)))}"
+
+
+def _given(study: Study, rated: RatedCondition) -> list[str]:
     samples, alphas = (rated.condition.samples, rated.condition.fixed_alpha) if rated.condition else ((), {})
-    to_whom = "Given to the model" + f" by the row of {listed(rated.items, A_FEW)}" * bool(rated.evidence)
+    to_whom, own = "Given to the model" + " by the trial's row" * bool(rated.evidence), rated.evidence
+
+    def examples(status: str, counts: Sequence[int]) -> str:
+        if own:
+            return listed(map(study.tasks[rated.task].name_at, own.positive if status == "positive" else own.negative))
+        return ", ".join(f"{count} at position {at}" for at, count in enumerate(counts, 1) if count)
+
     given = [
-        f"{to_whom}: {sample.frame} frame, {status} "
-        + ", ".join(f"{count} at position {at}" for at, count in enumerate(counts, 1) if count)
+        f"{to_whom}: {sample.frame} frame, {status} {examples(status, counts)}"
         for sample in samples
         for status, counts in (("positive", sample.positive), ("negative", sample.negative))
         if any(counts)

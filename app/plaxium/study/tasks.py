@@ -125,6 +125,10 @@ class Task(Section):
         """Its number, where nothing there has a name."""
         return self._names.get(position, f"{position:g}")
 
+    def probe_name(self, item: str, position: float) -> str:
+        """What a trial asks about. Items can share a position, so the trial's own name comes first."""
+        return item if self.known_names.get(item) == position else self.name_at(position)
+
     @model_validator(mode="before")
     @classmethod
     def _with_the_models_positions(cls, keys: Any) -> Any:

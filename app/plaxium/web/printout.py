@@ -16,11 +16,12 @@ from plaxium.data.progress import counted
 from plaxium.errors import Refused
 from plaxium.runs.flags import FLAGS
 from plaxium.study.blocks import Block
+from plaxium.study.flow_checks import score_in_words
 from plaxium.study.loading import LoadedStudy
 from plaxium.study.pictures import MEDIA_TYPES
 from plaxium.study.responses import Question
 from plaxium.study.schema import Study
-from plaxium.study.summary import cell_in_words, score_in_words
+from plaxium.study.summary import cell_in_words
 from plaxium.study.tables import TrialTable
 from plaxium.text import spell_out
 from plaxium.web.assets import static_files
@@ -109,7 +110,7 @@ def stored_fields(study: Study) -> list[StoredField]:
         if not block.rated_items
         for question in block.asks(study)
     )
-    scores = (f"The score {name}: {score_in_words(score)}" for name, score in study.scores.items())
+    scores = (f"The score {name}: {score_in_words(score, study)}" for name, score in study.scores.items())
     bonus = [f"The bonus that they earn by the score {study.bonus.score}"] if study.bonus else []
     return [
         *dict.fromkeys(asked),
