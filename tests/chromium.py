@@ -26,8 +26,9 @@ WHEN_READY = """async (ready) => {
 
 
 def find_chromium():
-    """On PATH, or else None for the one that `playwright install chromium` fetches."""
-    return next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    """On PATH, or else None for the one that `playwright install chromium` fetches. The shell is the quickest."""
+    names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Every test gets its own empty database, and reaches it through HTTP, the command line or a browser."""
 
+import gc
 import os
 import threading
 from functools import partial
@@ -28,6 +29,12 @@ pytest_plugins = ["tests.chromium", "tests.postgresql"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Searching the loaded libraries for garbage, again and again, would slow every test."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

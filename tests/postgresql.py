@@ -1,6 +1,7 @@
-"""`pytest --postgresql` runs the tests that use a database, but no browser, on a private PostgreSQL cluster."""
+"""`pytest --postgresql` runs the tests of what is stored, but none in a browser, on a private PostgreSQL cluster."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -15,6 +16,12 @@ from plaxium.store.database import open_database
 
 # Only the machine's own crash needs fsync, and no test stages one.
 OPTIONS = "-c listen_addresses= -c fsync=off -c max_connections=200 -c dynamic_shared_memory_type=mmap"
+# These try many files, designs or models against the same few statements, which the other tests run on PostgreSQL.
+NOT_ABOUT_SQL = re.compile(
+    r"""authoring/(?!test_drafts) | commands/ | project/ | modelling/(?!test_jobs|test_stored)
+      | test_(\w*protocols|\w*designs|against_the_paper|import_from_other_programs|workbooks|responses|caddy)\.py""",
+    re.VERBOSE,
+)
 
 
 def pytest_addoption(parser):
@@ -29,6 +36,7 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("postgresql"):
         others = {item for item in items if "database_url" not in item.fixturenames or "browser" in item.fixturenames}
+        others |= {item for item in items if NOT_ABOUT_SQL.search(item.nodeid.partition("::")[0])}
         config.hook.pytest_deselected(items=list(others))
         items[:] = [item for item in items if item not in others]
 

@@ -92,7 +92,7 @@ class LazyCommands(click.Group):
 @click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="plaxium")
 def plaxium() -> None:
-    """Online experiments on inductive reasoning. Begin with `plaxium serve`."""
+    """Online experiments on reasoning and judgment. Begin with `plaxium serve`."""
 
 
 def main() -> None:

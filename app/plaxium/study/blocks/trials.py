@@ -181,7 +181,7 @@ class TrialsBlock(AskingBlock, TableKeys):
         groups, dealt = self.deck(planner.study).hand(planner.hand), list[int]()
         for _ in range(self.repeat):
             one_pass = self._one_pass(planner, groups)
-            while self.shuffle and len(groups) > 1 and dealt[-1:] == one_pass[:1]:  # no trial twice in a row
+            while self.shuffle and len(groups) > 2 and dealt[-1:] == one_pass[:1]:  # two would only alternate
                 one_pass = self._one_pass(planner, groups)
             dealt += one_pass
         planner.deal(dealt)
