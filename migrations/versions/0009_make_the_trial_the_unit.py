@@ -42,8 +42,9 @@ def _list_probes(connection: sa.Connection) -> None:
     batch = sa.select(people).where(people.c.ratings.is_not(None)).order_by(people.c.id).limit(BATCH)
     last = 0
     while rows := connection.execute(batch.where(people.c.id > last)).all():
-        changes = [{"who": who, "ratings": _two_lists(ratings)} for who, ratings in rows]
-        connection.execute(people.update().where(people.c.id == sa.bindparam("who")), changes)
+        # A database that was copied by another program can hold JSON's null in place of SQL's.
+        if changes := [{"who": who, "ratings": _two_lists(ratings)} for who, ratings in rows if ratings is not None]:
+            connection.execute(people.update().where(people.c.id == sa.bindparam("who")), changes)
         last = rows[-1].id
 
 

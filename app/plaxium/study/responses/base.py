@@ -36,7 +36,7 @@ RESPONSE_KINDS: dict[str, type[Question]] = {}
 class Share(Scale):
     """The scale of those who take an option."""
 
-    place: str  # says which, where its words are long or differ from trial to trial
+    place: str = Field(repr=False)  # says which, where its words are long or differ from trial to trial
 
     @classmethod
     def of(cls, place: str, option: str, otherwise: str = "") -> Share:
