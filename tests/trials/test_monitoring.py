@@ -129,7 +129,7 @@ def test_people_who_left_after_as_many_screens_are_placed_by_their_own_trials(wr
     assert monitor()["cells"][0]["left_at"] == {"Sets": 1, "Last words": 1}
 
 
-def test_people_whose_order_is_not_known_are_not_counted_under_one(write, launch, arrive, monitor, db):
+def test_people_whose_order_is_not_known_are_not_counted_under_one(write, launch, arrive, monitor, db, plaxium):
     launch(write('[counterbalance]\npart = ["x", "y"]\n[[blocks]]\nkind = "trials"\neach = "part"\nquestions = [{}]\n'))
     arrive().post(rating="1").post(rating="2")
     with db.write() as connection:
@@ -137,6 +137,8 @@ def test_people_whose_order_is_not_known_are_not_counted_under_one(write, launch
     usable = {cell["cell"]: cell["states"]["usable"] for cell in monitor()["cells"]}
     assert usable == {"x then y": 0, "y then x": 0, "order not known": 1}
     assert monitor("--list", "all")["rows"][0]["cell"] == "order not known"
+    cells = json.loads(plaxium("analyze", "run", "--json").stdout)["cells"]
+    assert [(*cell["orders"].values(), cell["n"]) for cell in cells] == [("x then y", 0), ("y then x", 0), (None, 1)]
 
 
 QUOTED = """

@@ -226,7 +226,7 @@ def test_orders_with_different_evidence_pool_their_means_and_keep_their_predicti
     )
     result = analyze()
     _, large = result["means"]
-    assert [cell["n"] for cell in result["cells"]] == [5, 1]
+    assert [cell["n"] for cell in result["cells"]] == [3, 1, 2]  # the last are those of unknown order
     assert (large["n"], large["mean"]) == (6, 5)
     assert large["predicted"] == pytest.approx(10 * (4 * last_property + 2 * last_category) / 6)
 

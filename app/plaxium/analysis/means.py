@@ -228,7 +228,7 @@ class Results:
 
     @cached_property
     def measures(self) -> list[MeasureResults]:
-        """Those of the tasks, then the scores and the surveys."""
+        """Those of the tasks, then the scores and survey questions that somebody has a number for."""
         alike: dict[tuple[Kind, str, str], list[ConditionResult]] = {}
         for one in self.conditions:
             alike.setdefault((one.condition.kind, one.condition.task, one.condition.measure), []).append(one)
@@ -237,6 +237,7 @@ class Results:
                 f"{kind} {name}" if kind in ("score", "survey") else measure_name(self.run.study, task, name), own
             )
             for (kind, task, name), own in alike.items()
+            if kind not in ("score", "survey") or any(mean.n for one in own for mean in one.means)
         ]
 
 

@@ -2,12 +2,12 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import chain
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,13 @@ def _means_at(places: Integers, given: Array, size: int) -> Array:
 
 def _table(rows: Integers, columns: Integers, given: Array, height: int, width: int) -> Array:
     return _means_at(rows.astype(int) * width + columns, given, height * width).reshape(height, width)
+
+
+class CellCount(NamedTuple):
+    label: str
+    levels: Mapping[str, str]
+    orders: Mapping[str, str | None]
+    n: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,8 +201,18 @@ class Ratings:
         return len(self.participants)
 
     @property
-    def n_by_cell(self) -> list[int]:
-        return list(np.bincount(self.cells, minlength=len(self.study.cells)).tolist())
+    def by_cell(self) -> list[CellCount]:
+        """Every cell, and then those whose counterbalanced order is not known, by their levels."""
+        counts: dict[tuple[object, ...], CellCount] = {}
+        for is_unknown in (False, True):
+            sizes = np.bincount(self.cells[self.order_unknown == is_unknown], minlength=len(self.study.cells))
+            for cell, n in zip(self.study.cells, sizes.tolist(), strict=True):
+                if n or not is_unknown:
+                    orders = dict.fromkeys(cell.orders) if is_unknown else cell.orders
+                    key = *cell.levels.values(), *orders.values()
+                    earlier = counts[key].n if key in counts else 0
+                    counts[key] = CellCount(cell.label_for(is_unknown), cell.levels, orders, earlier + n)
+        return list(counts.values())
 
     @cached_property
     def order_weights(self) -> Array:

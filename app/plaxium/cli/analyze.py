@@ -58,8 +58,8 @@ def results_json(
         "n": results.ratings.n,
         "n_simulated": results.simulated,
         "cells": [
-            {"levels": cell.levels} | ({"orders": cell.orders} if cell.orders else {}) | {"n": n}
-            for cell, n in zip(run.study.cells, results.ratings.n_by_cell, strict=True)
+            {"levels": cell.levels} | ({"orders": cell.orders} if cell.orders else {}) | {"n": cell.n}
+            for cell in results.ratings.by_cell
         ],
         "published": results.experiment,
         "registered": results.is_registered,
@@ -118,10 +118,9 @@ def analyze(name: str, as_json: bool, jasp: bool, as_published: bool) -> None:
     if as_json:
         echo_json(results_json(results, effects, comparisons, stopping))
         return
+    kind = "an imported" if run.source == "imported" else f"a {run.source}"
     simulated = f", of whom {results.simulated:,} are simulated" if results.simulated else ""
-    click.echo(
-        f"{run.name}, a {run.source} run of {run.study.name}. Usable participants: {results.ratings.n:,}{simulated}."
-    )
+    click.echo(f"{run.name}, {kind} run of {run.study.name}. Usable participants: {results.ratings.n:,}{simulated}.")
     if results.how_simulated:
         click.echo(results.how_simulated)
     tested = {found.name: found for found in effects}

@@ -18,7 +18,7 @@ from plaxium.analysis.report import run_report
 from plaxium.data.anonymity import CROWD, LEFT_OUT, Anonymity, Change, stage_of
 from plaxium.data.columns import Sheet, Sheets
 from plaxium.data.progress import counted, stage
-from plaxium.data.records import cell_label, read_people, screens_out
+from plaxium.data.records import read_people, screens_out
 from plaxium.errors import Refused
 from plaxium.runs import audit
 from plaxium.runs.enrol import count_declines
@@ -134,7 +134,7 @@ def _add_data(
         people = read_people(db, ids, {kind for sheet in sheets.values() for kind in sheet.kinds})
         for number, known in enumerate(counted(people, len(ids), progress), 1):
             person = anonymity.relabelled(known, f"P{number:0{len(str(len(ids)))}}")
-            flow[stage_of(person), cell_label(run.study.cells[person.cell], person.order_unknown)] += 1
+            flow[stage_of(person), run.study.cells[person.cell].label_for(person.order_unknown)] += 1
             simulated += person.simulated
             for data, sheet in sheets.items():
                 if person.usable or (data.has_everyone and person.status != "withdrawn"):

@@ -18,7 +18,6 @@ from plaxium.data.records import (
     AnswerReader,
     Blinding,
     Person,
-    cell_label,
     read_people,
     screen_names,
     screens_out,
@@ -125,7 +124,7 @@ class _Rows:
                 row.quiz_failures = dict.fromkeys(QUIZ_FAILURES, 0)
 
     def of(self, cell: int, order_unknown: bool | None = None) -> CellProgress:
-        label = "all cells" if self.blinding.hides_cells else cell_label(self._cells[cell], order_unknown)
+        label = "all cells" if self.blinding.hides_cells else self._cells[cell].label_for(order_unknown)
         if label not in self.by_label:
             self.by_label[label] = CellProgress(label, {flag: 0 for flag in FLAGS if flag not in self.blinding.flags})
         return self.by_label[label]

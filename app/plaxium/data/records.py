@@ -161,10 +161,6 @@ class AnswerLine(NamedTuple):
         return text if self.correct is None else f"{text or 'No answer'} ({'right' if self.correct else 'wrong'})"
 
 
-def cell_label(cell: Cell, order_unknown: bool | None) -> str:
-    return ", ".join([*cell.levels.values(), "order not known"]) if order_unknown and cell.orders else cell.label
-
-
 def screens_out(study: Study) -> bool:
     return any(block.ends_as for block in study.distinct_blocks)
 
@@ -256,7 +252,7 @@ class Blinding:
         return self._run.is_blind and _compares_others(block.show_if, self._opening.values())
 
     def cell_label(self, number: int, order_unknown: bool | None) -> str:
-        return HIDDEN if self.hides_cells else cell_label(self._run.study.cells[number], order_unknown)
+        return HIDDEN if self.hides_cells else self._run.study.cells[number].label_for(order_unknown)
 
     def shown(self, flags: str) -> list[str]:
         return [flag for flag in flags.split() if flag not in self.flags]

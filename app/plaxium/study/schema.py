@@ -102,6 +102,10 @@ class Cell(Section):
         orders = (f"list {order}" if name.endswith("_list") else order for name, order in self.orders.items())
         return ", ".join([*self.levels.values(), *orders]) or "everyone"
 
+    def label_for(self, order_unknown: bool | None) -> str:
+        """An import may not say which order someone had."""
+        return ", ".join([*self.levels.values(), "order not known"]) if order_unknown and self.orders else self.label
+
     @cached_property
     def survey_questions(self) -> dict[str, Question]:
         """As this cell is asked them."""
