@@ -106,6 +106,11 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def could_be_thousands(text: str) -> bool:
+    """Whether it holds a number such as 1,000, which could also be 1 with a decimal comma."""
+    return any("," in number and _THOUSANDS.fullmatch(number) for number in re.findall(r"[\d.,]+", text))
+
+
 def plain_name(name: str) -> str:
     """A name without what people and programs vary: letter case, spaces, underscores, and the end of 12.0."""
     return _WHOLE.sub(r"\1", " ".join(name.replace("_", " ").casefold().split()))

@@ -143,3 +143,16 @@ def test_a_deadline_takes_the_screen_as_it_is(write, launch, arrive, db):
     assert arrive().post(pick="tea").post(sure="3", **{":timed_out": "1"}).page.step == "end"
     last = stored_answers(db, "trial")[-1]
     assert (last.value, last.details["timed_out"]) == ({"sure": 3, "why": None}, True)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        'questions = [{ answer = "choice", options = ["a", "b"], worth = ["1,000", "5"] }]',
+        'questions = [{ answer = "number", right = "900 to 1,100" }]',
+        'questions = [{ answer = "number" }]\n[[blocks]]\nkind = "page"\nshow_if = "rating > 1,000"',
+    ],
+)
+def test_a_number_whose_comma_could_mark_thousands_is_refused(write, plaxium, keys):
+    refusal = plaxium("check", write(f'[[blocks]]\nkind = "trials"\n{keys}\n'), fails=True).stderr
+    assert "could mean two numbers" in refusal

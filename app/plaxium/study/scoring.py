@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
-from plaxium.spreadsheet import as_text, is_number, plain_name
+from plaxium.spreadsheet import as_text, could_be_thousands, is_number, plain_name
 from plaxium.study.fields import Label, Name, Names, Section, as_list
 from plaxium.study.quoting import quoted_name
 from plaxium.study.responses import Question
@@ -59,6 +59,8 @@ def comparison(text: str) -> Comparison:
     if found := _COMPARISON.fullmatch(text.strip().replace("≤", "<=").replace("≥", ">=").replace("≠", "!=")):
         values = tuple(re.sub(r"^(['\"])(.*)\1$", r"\2", value.strip()) for value in found[3].split("|"))
         read = Comparison(plain_name(found[1]), found[2], values)
+        if read.sign not in ("=", "!=") and could_be_thousands(found[3]):
+            raise ValueError(f"has {found[3]:.60}, which could mean two numbers. Write it without a comma.")
         if read.sign in ("=", "!=") or len(read.numbers) == len(values) == 1:
             return read
     raise ValueError(f'should be a name, a sign and a value, such as "age >= 18" or "consent = Yes", not {text!r:.60}.')

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar, get_a
 from pydantic import BeforeValidator, Field, SerializeAsAny, StringConstraints
 from pydantic_core import PydanticCustomError
 
-from plaxium.spreadsheet import as_text, is_number, plain_name
+from plaxium.spreadsheet import as_text, could_be_thousands, is_number, plain_name
 from plaxium.study.fields import Line, Name, Section, Spellings, as_list
 from plaxium.study.problems import suggest
 from plaxium.study.quoting import Lookup, quotes_of, with_values
@@ -230,7 +230,12 @@ class NumericQuestion(Question):
     def problems(self) -> Iterator[Fault]:
         for right in self.right:
             ends = _ends(right)
-            if not ends or not any(map(self.is_correct, self.possible_values(ends))):
+            if could_be_thousands(right):
+                yield (
+                    "right",
+                    f'has the right answer "{right:.60}", which could mean two numbers. Write it without a comma',
+                )
+            elif not ends or not any(map(self.is_correct, self.possible_values(ends))):
                 yield "right", f'has the right answer "{right:.60}", but takes {self.describe()}'
 
     def from_cells(self, cells: Mapping[str, str]) -> float:

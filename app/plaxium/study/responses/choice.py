@@ -5,7 +5,7 @@ from functools import cached_property
 from random import Random
 from typing import Any, Literal, Self
 
-from plaxium.spreadsheet import is_number
+from plaxium.spreadsheet import could_be_thousands, is_number
 from plaxium.study.fields import Spellings
 from plaxium.study.quoting import Lookup, quoted_name
 from plaxium.study.responses.base import Asked, Fault, Keys, PostedForm, Share, key_faults, typed_in
@@ -37,6 +37,8 @@ class ChoiceQuestion(QuestionWithOptions):
         yield from key_faults(self.keys, len(self.options))
         if self.display == "list" and (self.pictures or self.keys):
             yield "display", 'cannot have `pictures` or `keys` in a drop-down list. Write display = "radio"'
+        if unclear := next(filter(could_be_thousands, self.worth), None):
+            yield "worth", f"has a `worth` of {unclear}, which could mean two numbers. Write it without a comma"
         if self.worth and (len(self.worth) != len(self.options) or not all(map(is_number, self.worth))):
             yield "worth", f"needs a number under `worth` for each of its {len(self.options)} options"
 
